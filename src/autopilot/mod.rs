@@ -1,0 +1,1 @@
+//! Drives a pull request to green.

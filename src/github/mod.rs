@@ -1,0 +1,1 @@
+//! What handoff asks of GitHub.

@@ -1,0 +1,1 @@
+//! Keeps forbidden git and gh calls from landing.

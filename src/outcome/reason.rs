@@ -1,0 +1,114 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    #[default]
+    Running,
+    Ready,
+    Blocked,
+    Failed,
+}
+
+/// Why a run is not `ready`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    AgentFailed,
+    ProviderError,
+    ContextOverflow,
+    Truncated,
+    NoReport,
+    VerifyFailed,
+    SessionMismatch,
+    GuardMissing,
+    GuardBreach,
+    HarnessCrashed,
+    RunnerCrashed,
+    Budget,
+    GithubError,
+    AgentBlocked,
+    MissingTool,
+    IssueUnreadable,
+    NoPr,
+    PrClosed,
+    NeedsPerson,
+    NoProgress,
+    Auth,
+    Billing,
+    UsageLimit,
+    RateLimit,
+    Overloaded,
+    Network,
+    CiPending,
+    Busy,
+    Timeout,
+    Stalled,
+    Interrupted,
+}
+
+impl Reason {
+    pub const TRY_LATER: u8 = 75;
+
+    pub fn status(self) -> Status {
+        self.row().0
+    }
+
+    /// For `interrupted`, the signal's number is added to this.
+    pub fn exit_code(self) -> u8 {
+        self.row().1
+    }
+
+    fn row(self) -> (Status, u8) {
+        #[allow(clippy::enum_glob_use, reason = "the table reads better without the prefix")]
+        use Reason::*;
+        match self {
+            AgentFailed | ProviderError | ContextOverflow | Truncated | NoReport | VerifyFailed | SessionMismatch
+            | GuardMissing | GuardBreach | HarnessCrashed | RunnerCrashed | Budget | GithubError => (Status::Failed, 1),
+            AgentBlocked | MissingTool | IssueUnreadable | NoPr | PrClosed | NeedsPerson | NoProgress => {
+                (Status::Blocked, 3)
+            }
+            Auth | Billing => (Status::Failed, 3),
+            UsageLimit | RateLimit | Overloaded | Network => (Status::Failed, Self::TRY_LATER),
+            CiPending | Busy => (Status::Blocked, Self::TRY_LATER),
+            Timeout | Stalled => (Status::Failed, 124),
+            Interrupted => (Status::Failed, 128),
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// An error that ends a call with a result of its own and leaves any stored run as it is.
+#[derive(Debug)]
+pub struct Refusal {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn error(reason: Reason, message: impl Into<String>) -> anyhow::Error {
+        Self { reason, message: message.into() }.into()
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}

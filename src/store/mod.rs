@@ -1,0 +1,3 @@
+//! The state folder.
+
+pub mod file;

@@ -1,0 +1,99 @@
+//! Text that comes from outside: reading it, and making it safe to show.
+
+mod duration;
+mod secrets;
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use uuid::Uuid;
+
+pub use duration::parse_duration;
+pub use secrets::mask;
+
+/// The most that a task, a config or a role file may hold.
+pub const MAX_BYTES: usize = 4 << 20;
+
+/// Reads text that a person saved, without its byte-order mark.
+pub fn read(source: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_BYTES, "it is larger than the limit of 4 MiB; shorten it");
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    Ok(text.into_owned())
+}
+
+/// Like [`read`], for a file that need not exist.
+pub fn read_optional(path: &Path) -> Result<Option<String>> {
+    match std::fs::File::open(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        file => file.map_err(Into::into).and_then(read).map(Some),
+    }
+    .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Spells out control characters, so that a terminal shows them and does not obey them.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                shown.extend(character.escape_default());
+            }
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// The first `limit` bytes at most, cut between characters.
+pub fn head(text: &str, limit: usize) -> &str {
+    &text[..text.floor_char_boundary(limit)]
+}
+
+/// The last `limit` bytes at most, cut between characters.
+pub fn tail(text: &str, limit: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+}
+
+/// A stable fingerprint, fit for a file name.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, bytes.as_ref()).simple().to_string()
+}
+
+/// The known word that `word` was most likely meant to be.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = head(word, 200).to_lowercase();
+    known.into_iter().max_by(|a, b| strsim::jaro_winkler(&word, a).total_cmp(&strsim::jaro_winkler(&word, b)))
+}
+
+/// Words as a shell would need them typed.
+pub fn shell_words<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_dropped_and_other_bytes_are_refused() {
+        assert_eq!(read(&b"\xef\xbb\xbfcaf\xc3\xa9"[..]).unwrap(), "café");
+        assert_eq!(read(&b"\xff\xfeh\0i\0"[..]).unwrap(), "hi");
+        assert!(read(&b"caf\xe9"[..]).unwrap_err().to_string().contains("UTF-8"));
+        assert!(read(std::io::repeat(b'x')).unwrap_err().to_string().contains("4 MiB"));
+    }
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\u{9b}b\rc\r\n\td"), "a\\u{1b}[2J\\u{9b}b\\rc\n\td");
+    }
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!((head("aéb", 2), tail("aéb", 2)), ("a", "b"));
+    }
+}

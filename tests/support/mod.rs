@@ -1,0 +1,26 @@
+mod call;
+mod model;
+mod scene;
+
+use std::time::{Duration, Instant};
+
+pub use call::{Finished, Running};
+pub use model::*;
+pub use scene::{HANDOFF, Scene, tools};
+pub use serde_json::{Value, json};
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while !happened() {
+        assert!(Instant::now() < deadline, "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl AsRef<str>, part: &str) {
+    let text = text.as_ref();
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
