@@ -1,1 +1,3 @@
 //! Getting a machine ready for unattended runs.
+
+pub mod reconfigure;

@@ -1,1 +1,3 @@
-//! `handoff setup`.
+//! Getting a machine, a timer or a CI job ready.
+
+mod reconfigure;
