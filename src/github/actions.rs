@@ -1,0 +1,67 @@
+//! Workflow runs, their logs and their re-runs.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::api::repository_path;
+use super::{Check, CheckState, GitHub};
+
+/// Newer versions of gh hold back a coloured log, and name this flag; older ones do not know it.
+const ALLOW_ESCAPES: &str = "--allow-escape-sequences";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct WorkflowRun {
+    pub id: u64,
+    pub name: Option<String>,
+    pub path: Option<String>,
+    pub workflow_id: u64,
+    pub event: String,
+    pub status: Option<String>,
+    pub conclusion: Option<String>,
+    pub run_attempt: u32,
+    /// The start of its newest attempt.
+    pub run_started_at: Option<Timestamp>,
+    pub html_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Runs {
+    workflow_runs: Vec<WorkflowRun>,
+}
+
+impl WorkflowRun {
+    pub fn state(&self) -> CheckState {
+        CheckState::of(self.status.as_deref().unwrap_or_default(), self.conclusion.as_deref())
+    }
+}
+
+impl GitHub {
+    /// `None` if the token may not read them.
+    pub fn workflow_runs(&self, head: &str) -> Result<Option<Vec<WorkflowRun>>> {
+        self.list(&format!("actions/runs?head_sha={}", super::api::escaped(head)), |page: Runs| page.workflow_runs)
+    }
+
+    /// A job's log, escape sequences and all; `None` if it has none, or no longer.
+    pub fn log(&self, check: &Check) -> Result<Option<String>> {
+        let (Some(job), Some(_)) = (check.id, check.run) else { return Ok(None) };
+        let path = repository_path(&format!("actions/jobs/{job}/logs"));
+        let mut response = self.read(std::slice::from_ref(&path))?;
+        if response.complaint.contains(ALLOW_ESCAPES) {
+            response = self.read(&[path, ALLOW_ESCAPES.into()])?;
+        }
+        Ok(response.succeeded().then(|| String::from_utf8_lossy(&response.body).into_owned()))
+    }
+
+    /// Asks for a check to be run again, with whatever else did not pass in its run. False if GitHub will not.
+    pub fn rerun(&self, check: &Check) -> Result<bool> {
+        let path = match (check.run, check.id) {
+            (Some(run), Some(_)) => format!("actions/runs/{run}/rerun-failed-jobs"),
+            (Some(run), None) => format!("actions/runs/{run}/rerun"),
+            (None, Some(id)) => format!("check-runs/{id}/rerequest"),
+            (None, None) => return Ok(false),
+        };
+        Ok(self.send(&["--method=POST".into(), repository_path(&path)])?.succeeded())
+    }
+}

@@ -1,0 +1,58 @@
+//! Whether a repository has any CI, which tells "no checks yet" from "no checks ever".
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::graphql::Request;
+use super::{GitHub, PullRequest};
+
+const CI_FILES: [&str; 14] = [
+    ".appveyor.yml",
+    ".buildkite",
+    ".circleci",
+    ".cirrus.yml",
+    ".drone.yml",
+    ".gitlab-ci.yml",
+    ".semaphore",
+    ".teamcity",
+    ".travis.yml",
+    ".woodpecker",
+    ".woodpecker.yml",
+    "Jenkinsfile",
+    "appveyor.yml",
+    "azure-pipelines.yml",
+];
+
+#[derive(Deserialize)]
+struct Workflows {
+    workflows: Vec<Workflow>,
+}
+
+#[derive(Deserialize)]
+struct Workflow {
+    #[serde(default)]
+    path: String,
+}
+
+impl GitHub {
+    /// What cannot be read counts as a sign.
+    pub fn shows_signs_of_ci(&self, pr: &PullRequest) -> Result<bool> {
+        let workflows = self.list("actions/workflows", |page: Workflows| page.workflows)?;
+        // GitHub lists its own jobs, such as Dependabot's, under `dynamic/`.
+        if workflows.is_none_or(|workflows| workflows.iter().any(|workflow| !workflow.path.starts_with("dynamic/"))) {
+            return Ok(true);
+        }
+        let request = Request::in_repository(include_str!("queries/signs.graphql"))
+            .number("number", pr.number)
+            .text("root", &format!("{}:", pr.head))
+            .text("workflows", &format!("{}:.github/workflows", pr.head));
+        let answer = self.query(&request)?;
+        let list = |pointer| answer.at(pointer).as_array().into_iter().flatten();
+        Ok(!answer.errors.is_empty()
+            || list("/repository/workflows/entries").next().is_some()
+            || list("/repository/root/entries").any(|entry| CI_FILES.iter().any(|file| entry["name"] == *file))
+            || list("/repository/pullRequest/commits/nodes")
+                .any(|node| node["commit"]["statusCheckRollup"].is_object())
+            || answer.at("/repository/pullRequest/baseRef/target/statusCheckRollup").is_object())
+    }
+}
