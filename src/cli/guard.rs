@@ -1,8 +1,35 @@
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::{Context, Result};
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`handoff guard` is not built yet")
+use crate::config::Config;
+use crate::{guard, role, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Judge a shell command by its text, without running it: exit 0 if allowed, 1 if blocked
+    Check {
+        /// The role that would run it, or `bstack`
+        #[arg(long, value_name = "NAME")]
+        role: String,
+        /// The shell command as one argument, or - to read it from stdin
+        command: String,
+    },
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let Action::Check { role, mut command } = args.action;
+    if command == "-" {
+        command = text::read(std::io::stdin()).context("cannot read the command from stdin")?;
+    }
+    let role = if role == "bstack" { role::BSTACK } else { &role };
+    let refusal = guard::check(&Config::load()?, role, &command)?;
+    println!("{}", refusal.as_deref().unwrap_or("Allowed."));
+    Ok(if refusal.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

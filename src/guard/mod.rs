@@ -1,1 +1,58 @@
-//! Keeps forbidden git and gh calls from landing.
+//! Keeps forbidden git and gh calls from landing. `docs/guard.md` describes the layers.
+//!
+//! `policy` says what a call means and who may make it. `shim` applies it to real calls, `text` to a shell command
+//! before it runs, and `breach` to the calls that missed both.
+
+mod breach;
+mod denial;
+mod folder;
+mod git_config;
+mod install;
+mod journal;
+mod linux;
+mod options;
+mod place;
+mod policy;
+mod probe;
+mod sandbox;
+mod shim;
+mod text;
+mod tool_hook;
+mod tripwire;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+pub use install::{Guard, Spec};
+pub use linux::sandbox_available;
+pub use text::check;
+pub use tool_hook::WATCHED_TOOLS;
+
+use crate::role::GitRight;
+use folder::Folder;
+
+/// The right of the guarded run that this process is part of.
+pub fn inherited_right() -> Option<GitRight> {
+    // A guard that cannot be read grants nothing.
+    Some(Folder::inherited()?.load().map_or(GitRight::ReadOnly, |setup| setup.policy.right))
+}
+
+/// Does the guard's work if this process was started as one of its parts.
+pub fn intercept() -> Option<ExitCode> {
+    let mut args = std::env::args_os();
+    let program = args.next()?;
+    let args: Vec<OsString> = args.collect();
+    let outcome = match (Path::new(&program).file_name()?.to_str()?, args.as_slice()) {
+        ("git", _) => Folder::of_shim().and_then(|folder| shim::git(&folder, args)),
+        ("gh", _) => Folder::of_shim().and_then(|folder| shim::gh(&folder, &args)),
+        (tripwire::HELPER, _) => Folder::of_shim().and_then(|folder| tripwire::trip(&folder, &args)),
+        (_, [word, folder]) if word == tool_hook::WORD => tool_hook::run(&Folder::at(folder)),
+        (_, [word, folder, command]) if word == sandbox::WORD => sandbox::run(&Folder::at(folder), command),
+        _ => return None,
+    };
+    Some(outcome.unwrap_or_else(|error| {
+        eprintln!("{}", denial::Denial::from(error));
+        ExitCode::FAILURE
+    }))
+}

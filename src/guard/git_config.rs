@@ -1,0 +1,76 @@
+//! Reading git's config, and writing more of it.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::process::helper::Helper;
+
+/// Git's effective settings, in the order read.
+pub struct GitConfig(Vec<Setting>);
+
+pub struct Setting {
+    /// Given by `-c` or a variable, not by a file.
+    pub for_this_call: bool,
+    pub key: String,
+    pub value: String,
+}
+
+impl GitConfig {
+    pub fn read(git: Helper) -> Result<Self> {
+        let listing = git.args(["config", "--null", "--show-scope", "--list"]).text()?;
+        let fields: Vec<_> = listing.split('\0').collect();
+        let settings = fields.as_chunks().0.iter().map(|[scope, entry]| {
+            let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+            Setting { for_this_call: *scope == "command", key: key.into(), value: value.into() }
+        });
+        Ok(Self(settings.collect()))
+    }
+
+    pub fn setting(&self, key: &str) -> Option<&Setting> {
+        self.0.iter().rfind(|setting| setting.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        Some(&self.setting(key)?.value)
+    }
+
+    /// Each `SECTION.NAME.KEY`, as its name and value.
+    pub fn section(&self, section: &'static str, key: &'static str) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(move |setting| {
+            let name = setting.key.strip_prefix(section)?.strip_prefix('.')?.strip_suffix(key)?.strip_suffix('.')?;
+            Some((name, setting.value.as_str())).filter(|_| !setting.value.is_empty())
+        })
+    }
+
+    /// Where a push to a remote's name or URL goes.
+    pub fn push_urls(&self, remote: &str) -> Vec<String> {
+        let urls = |key| self.section("remote", key).filter(|(name, _)| *name == remote).map(|(_, url)| url);
+        let explicit: Vec<_> = urls("pushurl").map(|url| self.fetch_url(url)).collect();
+        if !explicit.is_empty() {
+            return explicit;
+        }
+        let plain = urls("url").chain(urls("url").next().is_none().then_some(remote));
+        plain.map(|url| self.rewrite(url, "pushinsteadof").unwrap_or_else(|| self.fetch_url(url))).collect()
+    }
+
+    pub fn fetch_url(&self, url: &str) -> String {
+        self.rewrite(url, "insteadof").unwrap_or_else(|| url.into())
+    }
+
+    fn rewrite(&self, url: &str, key: &'static str) -> Option<String> {
+        let matches = self.section("url", key).filter_map(|(base, prefix)| Some((base, url.strip_prefix(prefix)?)));
+        matches.min_by_key(|(_, rest)| rest.len()).map(|(base, rest)| format!("{base}{rest}"))
+    }
+}
+
+/// A value or a subsection's name, as a config file needs it.
+pub fn quoted(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+/// A pattern of git's that matches this path alone.
+pub fn literal_pattern(path: &Path) -> String {
+    let escaped = |character| "\\*?[ ".contains(character).then_some('\\').into_iter().chain([character]);
+    path.to_string_lossy().chars().flat_map(escaped).collect()
+}

@@ -1,0 +1,69 @@
+//! The guard's calls that only Linux has.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::Child;
+
+use anyhow::{Result, ensure};
+use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
+/// Whether the kernel can keep a shell command from writing.
+pub fn sandbox_available() -> bool {
+    let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    required.handle_access(AccessFs::from_write(ABI::V1)).and_then(Ruleset::create).is_ok()
+}
+
+/// From now on this process and its children can write only there.
+pub fn confine_writes(writable: &[PathBuf]) -> Result<()> {
+    let writes = AccessFs::from_write(ABI::V3);
+    let rules = landlock::path_beneath_rules(writable, writes);
+    let status = Ruleset::default().handle_access(writes)?.create()?.add_rules(rules)?.restrict_self()?;
+    ensure!(status.ruleset != RulesetStatus::NotEnforced, "this kernel has no Landlock");
+    Ok(())
+}
+
+/// The path that was executed, before any link was followed.
+pub fn started_as() -> &'static Path {
+    Path::new(OsStr::from_bytes(rustix::param::linux_execfn().to_bytes()))
+}
+
+/// The PATH that each process above this one started with, nearest first.
+pub fn ancestors_paths() -> impl Iterator<Item = OsString> {
+    let parent = |pid: &u32| {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+    };
+    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).filter_map(|pid| {
+        let variables = fs::read(format!("/proc/{pid}/environ")).ok()?;
+        let path = variables.split(|&byte| byte == 0).find_map(|variable| variable.strip_prefix(b"PATH="))?;
+        Some(OsStr::from_bytes(path).to_owned())
+    })
+}
+
+pub fn connect(abstract_name: &str) -> io::Result<UnixStream> {
+    UnixStream::connect_addr(&SocketAddr::from_abstract_name(abstract_name)?)
+}
+
+/// Reads a child's pipe until the child has ended, without waiting for background jobs that still hold it.
+pub fn drain(child: &Child, mut pipe: impl Read + AsFd, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
+    let ended = pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
+    let mut buffer = [0; 8192];
+    loop {
+        // In this order, all that was written before the end is seen.
+        let mut events = [PollFd::new(&ended, PollFlags::IN), PollFd::new(&pipe, PollFlags::IN)];
+        rustix::io::retry_on_intr(|| poll(&mut events, None))?;
+        let length = if events[1].revents().is_empty() { 0 } else { pipe.read(&mut buffer)? };
+        if length == 0 {
+            return Ok(());
+        }
+        take(&buffer[..length])?;
+    }
+}

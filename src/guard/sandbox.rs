@@ -1,0 +1,71 @@
+//! Runs a read-only role's shell command where the kernel refuses its writes.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result};
+
+use super::denial::Rule;
+use super::folder::{Folder, Setup};
+use super::place::{self, Place};
+use super::{journal, linux};
+
+/// The first argument that makes `handoff` the launcher.
+pub const WORD: &str = "__guard-sandbox";
+
+const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+const SHARED_SCRATCH: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+
+pub fn shell() -> OsString {
+    crate::process::locate("bash").map_or_else(|| "sh".into(), Into::into)
+}
+
+pub fn run(folder: &Folder, command: &OsStr) -> Result<ExitCode> {
+    let setup = folder.load()?;
+    std::fs::create_dir_all(folder.scratch())?;
+    linux::confine_writes(&writable(&setup))?;
+    let mut shell = Command::new(shell());
+    shell.args(["-c".as_ref(), "--".as_ref(), command]).env("TMPDIR", folder.scratch()).stderr(Stdio::piped());
+    let mut child = shell.spawn().context("cannot start the shell")?;
+    let stderr = child.stderr.take().context("the shell has no stderr")?;
+    // The kernel tells only the program that it refused, so the complaint is the one sign of a block.
+    let (mut denied, mut recent) = (false, Vec::new());
+    linux::drain(&child, stderr, |bytes| {
+        recent.drain(..recent.len().saturating_sub(32));
+        recent.extend(bytes);
+        denied |= tells_of_denial(&String::from_utf8_lossy(&recent));
+        std::io::stderr().write_all(bytes)
+    })?;
+    let status = child.wait()?;
+    if denied {
+        journal::refuse(&setup, &Rule::ReadOnly.into(), &command.to_string_lossy());
+    }
+    let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
+    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+fn tells_of_denial(stderr: &str) -> bool {
+    stderr.to_lowercase().lines().any(|line| line.contains("permission denied") && !line.contains("(publickey"))
+}
+
+/// Landlock only grants, so a shared temp folder is open only if nothing guarded lies in it.
+fn writable(setup: &Setup) -> Vec<PathBuf> {
+    let mut writable: Vec<PathBuf> = DEVICES.iter().map(Into::into).collect();
+    let mut guarded = Vec::new();
+    for policy in setup.policies() {
+        writable.extend([policy.folder.journal(), policy.folder.trace()]);
+        guarded.extend([&policy.root, &policy.common_dir, &policy.state_dir].map(Clone::clone));
+        guarded.extend(place::linked_worktrees(&policy.common_dir));
+        guarded.extend(policy.remotes.iter().filter_map(|remote| match remote {
+            Place::Local(path) => Some(path.clone()),
+            Place::Hosted(_) => None,
+        }));
+    }
+    let shared = SHARED_SCRATCH.iter().map(|folder| place::resolve(Path::new(folder)));
+    writable.extend(shared.filter(|folder| !guarded.iter().any(|path| path.starts_with(folder))));
+    writable.push(setup.policy.folder.scratch());
+    writable
+}

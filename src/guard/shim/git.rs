@@ -1,0 +1,133 @@
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, bail};
+
+use super::live::{self, Needs};
+use super::{Callers, ask, command_line, lossy};
+use crate::guard::denial::Denial;
+use crate::guard::folder::{Folder, Setup};
+use crate::guard::policy::{Action, GitCall, among};
+use crate::guard::probe::Probe;
+use crate::guard::{journal, tripwire};
+
+/// Leads the id, in git's trace, of each git that the shim started.
+pub const SEEN: &str = "shim";
+
+/// Built-in commands that commonly run the project's own programs, which stay traced for that reason.
+const RUN_PROGRAMS: &str = "am bisect checkout cherry-pick commit hook merge pull push rebase revert switch worktree";
+const LONGEST_ALIAS_CHAIN: usize = 20;
+
+pub fn git(folder: &Folder, args: Vec<OsString>) -> Result<ExitCode> {
+    let (setup, callers) = (folder.load()?, Callers::inherited()?);
+    let typed = lossy(&args);
+    // Git's own children get git itself. So does a wrapper that hands back to the shim.
+    let program = if callers.names().all(|name| name == "gh") { setup.git.clone() } else { setup.exec_dir.join("git") };
+    let mut real = Command::new(program);
+    match prepare(&setup, &callers, args, &mut real) {
+        Ok(name) => callers.exec(&name, &mut real),
+        Err(Stop::Denied(denial)) => Ok(journal::refuse(&setup, &denial, &command_line("git", &typed))),
+        Err(Stop::Failed(stderr)) => {
+            eprint!("{stderr}");
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}
+
+pub enum Stop {
+    Denied(Denial),
+    /// The call cannot work, as git found when it was asked to try.
+    Failed(String),
+}
+
+impl<Cause: Into<Denial>> From<Cause> for Stop {
+    fn from(cause: Cause) -> Self {
+        Self::Denied(cause.into())
+    }
+}
+
+/// Judges the call and sets `real` up to make it. Gives the subcommand.
+fn prepare(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut Command) -> Result<String, Stop> {
+    let mut args = expand_aliases(setup, args)?;
+    let words = lossy(&args);
+    let call = GitCall::parse(&words);
+    let action = if is_gits_own_step(&call, callers) { Action::Other } else { Action::of(&call) };
+    let first_arg = words.len() - call.args.len();
+    let probe = Probe::new(setup, &args[..call.globals.end]);
+    let (mut question, mut ff_only_at) = (None, None);
+    for policy in setup.policies() {
+        let verdict = policy.judge_git(&call, &action, &|name| std::env::var(name).ok());
+        if (verdict.is_ok() && matches!(action, Action::Other)) || !probe.concerns(policy, action.push())? {
+            continue;
+        }
+        verdict?;
+        match live::judge(policy, &probe, &action, &args[first_arg..])? {
+            Needs::Nothing => {}
+            Needs::FastForwardOnly { at } => ff_only_at = Some(first_arg + at),
+            Needs::Right(rule) => {
+                policy.grants(rule)?;
+                question = question.or(policy.desk().zip(Some(rule)));
+            }
+        }
+    }
+    if let Some((socket, rule)) = question {
+        ask::ask(socket, rule, &command_line("git", &words), real)?;
+    }
+    if let Some(at) = ff_only_at {
+        args.insert(at, "--ff-only".into());
+    }
+    if call.may_be_alias() {
+        // Git would run its guess at a typo without coming back here.
+        real.args(["-c", "help.autocorrect=0"]);
+    }
+    set_variables(setup, &call, real.args(args));
+    Ok(call.name.to_owned())
+}
+
+fn expand_aliases(setup: &Setup, mut args: Vec<OsString>) -> Result<Vec<OsString>> {
+    for _ in 0..LONGEST_ALIAS_CHAIN {
+        let words = lossy(&args);
+        let call = GitCall::parse(&words);
+        let program = format!("git-{}", call.name);
+        if !call.may_be_alias() || setup.exec_dir.join(&program).exists() || crate::process::locate(program).is_some() {
+            return Ok(args);
+        }
+        let at = words.len() - call.args.len() - 1;
+        let lookup = Probe::new(setup, &args[..at]).git().args(["config", "--get", &format!("alias.{}", call.name)]);
+        let Some(expansion) = lookup.answer()?.as_deref().and_then(GitCall::expansion) else { return Ok(args) };
+        args.splice(at..=at, expansion.into_iter().map(Into::into));
+    }
+    bail!("the alias goes round in a circle")
+}
+
+/// Git carries some allowed commands out with calls that would be refused on their own.
+fn is_gits_own_step(call: &GitCall, callers: &Callers) -> bool {
+    let has = |start: &str| call.args.iter().any(|arg| arg.starts_with(start));
+    let caller = callers.names().find(|name| !name.starts_with("remote-")).unwrap_or_default();
+    match call.name {
+        "commit" if among(caller, "rebase cherry-pick revert") => {
+            call.args.first().is_some_and(|arg| arg == "-n") && (has("--no-gpg-sign") || has("-S"))
+        }
+        "send-pack" | "http-push" => caller == "push" && has("--helper-status"),
+        // `stash --all` has saved the ignored files.
+        "clean" => caller == "stash",
+        _ => false,
+    }
+}
+
+fn set_variables(setup: &Setup, call: &GitCall, real: &mut Command) {
+    let folder = &setup.policy.folder;
+    if std::env::var_os("GIT_EXEC_PATH").is_none() {
+        real.env("GIT_EXEC_PATH", folder.bin());
+    }
+    if among(call.name, "push remote config") {
+        real.envs(tripwire::lifted(setup));
+    }
+    if std::env::var_os("GIT_TRACE2_EVENT").is_some_and(|trace| trace == folder.trace()) {
+        if among(call.name, RUN_PROGRAMS) || call.may_be_alias() {
+            real.env("GIT_TRACE2_PARENT_SID", SEEN);
+        } else {
+            real.env_remove("GIT_TRACE2_EVENT");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Makes a push that missed the shim fail: injected config sends it to a remote helper that only refuses.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::fs;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::denial::Rule;
+use super::folder::{Folder, Setup};
+use super::git_config::{GitConfig, literal_pattern, quoted};
+use super::journal;
+use super::place::Place;
+use super::policy::Policy;
+
+pub const HELPER: &str = "git-remote-handoff-guard";
+const SCHEME: &str = "handoff-guard::";
+
+/// Writes the config that trips a push to any of `urls`, the remotes of a repository with this `config`.
+pub fn set(policy: &Policy, urls: &[String], config: &GitConfig) -> Result<()> {
+    let tripped = |url: &str| quoted(&format!("{SCHEME}{url}"));
+    let (mut everywhere, mut here) = (String::new(), String::new());
+    for url in urls.iter().flat_map(|url| spellings(url, policy)) {
+        writeln!(everywhere, "[url {}]\npushInsteadOf = {}", tripped(&url), quoted(&url))?;
+    }
+    // An explicit push URL is deaf to `pushInsteadOf`, and `insteadOf` must not catch a fetch.
+    for (name, url) in config.section("remote", "pushurl") {
+        if config.section("remote", "url").any(|(_, fetch)| fetch.starts_with(url)) {
+            writeln!(here, "[remote {}]\npushurl =\npushurl = {}", quoted(name), tripped(url))?;
+        } else {
+            writeln!(everywhere, "[url {}]\ninsteadOf = {}", tripped(url), quoted(url))?;
+        }
+    }
+    if !here.is_empty() {
+        fs::write(policy.folder.path().join("push-urls.gitconfig"), here)?;
+        for below in ["", "/worktrees/*"] {
+            let condition = quoted(&format!("gitdir:{}{below}", literal_pattern(&policy.common_dir)));
+            writeln!(everywhere, "[includeIf {condition}]\npath = push-urls.gitconfig")?;
+        }
+    }
+    Ok(fs::write(policy.folder.tripwire(), everywhere)?)
+}
+
+/// The ways in which a second clone may name the remote.
+fn spellings(url: &str, policy: &Policy) -> Vec<String> {
+    let mut spellings = match Place::of(url, &policy.root) {
+        Place::Local(path) => ["", "file://"].map(|scheme| format!("{scheme}{}", path.display())).into(),
+        Place::Hosted(name) => {
+            let scp = format!("git@{}", name.replacen('/', ":", 1));
+            vec![url.trim_end_matches(".git").into(), format!("https://{name}"), format!("ssh://git@{name}"), scp]
+        }
+    };
+    spellings.push(url.into());
+    spellings
+}
+
+/// The variables that lift the tripwires, for a call that the shim has seen.
+pub fn lifted(setup: &Setup) -> Vec<(OsString, &'static str)> {
+    let is_tripwire = |value: &OsString| setup.policies().any(|policy| policy.folder.tripwire() == *value);
+    std::env::vars_os().filter(|(_, value)| is_tripwire(value)).map(|(name, _)| (name, "/dev/null")).collect()
+}
+
+/// Git starts the helper with the remote's name and URL.
+pub fn trip(folder: &Folder, args: &[OsString]) -> Result<ExitCode> {
+    let setup = folder.load()?;
+    let bypass = Rule::Push.because("This push went around the guard. Run plain `git`, with PATH left as it is.");
+    let denial = setup.policy.grants(Rule::Push).err().unwrap_or(bypass);
+    let url = args.last().map(|url| url.to_string_lossy()).unwrap_or_default();
+    Ok(journal::refuse(&setup, &denial, &format!("git push {url}")))
+}
