@@ -14,5 +14,5 @@ mod store;
 mod text;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    guard::intercept().unwrap_or_else(cli::main)
 }
