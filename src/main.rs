@@ -1,14 +1,20 @@
 //! Runs the Pi coding agent unattended. `docs/architecture.md` is the map.
 
+mod assignment;
 mod autopilot;
+mod beads;
 mod cli;
 mod config;
+mod desk;
 mod git;
 mod github;
 mod guard;
+mod harness;
+mod manage;
 mod outcome;
 mod process;
 mod role;
+mod run;
 mod setup;
 mod store;
 mod text;

@@ -2,5 +2,6 @@
 
 mod autopilot;
 mod guard;
+mod run;
 mod setup;
 mod support;

@@ -14,6 +14,7 @@ use toml_edit::{Document, Item};
 pub use lead::Lead;
 pub use values::parse_cost;
 
+use crate::git::Checkout;
 use crate::outcome::HarnessKind;
 use crate::text;
 
@@ -111,6 +112,17 @@ impl Config {
             check_keys(section, item)?;
         }
         Ok(toml_edit::de::from_document(document)?)
+    }
+
+    /// `[run] result_file`. A relative one is in the checkout, since a timer's folder is nobody's choice.
+    pub fn result_file(&self, checkout: &Checkout) -> Option<PathBuf> {
+        let path = self.run.result_file.as_ref()?;
+        Some(
+            path.strip_prefix("~")
+                .ok()
+                .and_then(|rest| Some(etcetera::home_dir().ok()?.join(rest)))
+                .unwrap_or_else(|| checkout.root.join(path)),
+        )
     }
 
     /// The folder that also holds `lead.json` and `roles/`.

@@ -23,8 +23,8 @@ enum List {
 }
 
 pub fn parse_cost(text: &str) -> Result<f64> {
-    let cost = text.trim_start_matches('$').parse().ok().filter(|cost: &f64| cost.is_finite() && *cost >= 0.0);
-    cost.with_context(|| format!("`{text}` is not an amount of US dollars; write it like 5 or 0.50"))
+    let cost = text.trim_start_matches('$').parse().ok().filter(|cost: &f64| cost.is_finite() && *cost > 0.0);
+    cost.with_context(|| format!("`{text}` is not an amount of US dollars above zero; write it like 5 or 0.50"))
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

@@ -57,6 +57,13 @@ impl Checkout {
         self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{object}}")]).answer()
     }
 
+    /// Oldest first, without what a merge brought in.
+    pub fn commits_between(&self, from: Option<&str>, to: Option<&str>) -> Result<Vec<String>> {
+        let Some(to) = to.filter(|_| from != to) else { return Ok(Vec::new()) };
+        let list = self.git(["rev-list", "--first-parent", "--reverse", to, "--not"]).args(from).text()?;
+        Ok(list.lines().map(str::to_owned).collect())
+    }
+
     /// The repository's first working tree, or the bare repository itself.
     pub fn main_root(&self) -> &Path {
         if self.git_dir == self.common_dir {

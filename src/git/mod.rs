@@ -1,10 +1,14 @@
 //! What handoff asks of git.
 
 mod checkout;
+mod tree;
+mod worktrees;
 
 use std::path::Path;
 
 pub use checkout::Checkout;
+pub use tree::{Capture, Trees};
+pub use worktrees::{Worktree, git_dir_of};
 
 use crate::process::helper::Helper;
 

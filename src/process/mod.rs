@@ -2,11 +2,18 @@
 
 pub mod helper;
 pub mod os;
+mod signals;
+mod supervisor;
+pub mod sweep;
+mod tail;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
+
+pub use supervisor::{Child, Exit, Supervisor, Watcher};
+pub use tail::Tail;
 
 /// Finds a program as a shell would: by its path if it has a slash, else on `PATH`.
 pub fn locate(program: impl AsRef<OsStr>) -> Option<PathBuf> {

@@ -11,7 +11,7 @@ use super::GitRight;
 use crate::text;
 
 const FIELDS: [&str; 7] = ["name", "description", "model", "thinking", "tools", "agents", "git"];
-const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+pub const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const BUILT_IN_TOOLS: [&str; 8] = ["read", "bash", "powershell", "edit", "write", "grep", "find", "ls"];
 
 /// What one file sets; `None` inherits.

@@ -13,6 +13,7 @@ use crate::config::Config;
 use crate::store::file;
 use crate::text;
 use layer::Layer;
+pub use layer::THINKING_LEVELS;
 
 pub const BSTACK: &str = "flexible-lead";
 pub const AUTOPILOT: &str = "autopilot";

@@ -2,8 +2,9 @@
 
 use std::fs::{DirBuilder, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
@@ -92,4 +93,11 @@ pub fn optional<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Tells one folder from all others: it holds through a move, and a copy or a fresh clone has another.
+pub fn identity(folder: &Path) -> Option<String> {
+    let metadata = std::fs::metadata(folder).ok()?;
+    let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    Some(format!("{}_{}", metadata.ino(), born.unwrap_or_default().as_nanos()))
 }

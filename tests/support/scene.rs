@@ -165,6 +165,28 @@ impl Scene {
         path
     }
 
+    /// Puts a script in front of the real Pi, which it knows as `$PI`.
+    pub fn wrap_pi(&mut self, script: &str) {
+        let real = std::env::var_os("HANDOFF_TEST_PI").map_or_else(|| tools().join("bin/pi"), PathBuf::from);
+        let wrapper = self.program("pi-wrapper", &format!("PI='{}'\n{script}", real.display()));
+        self.set("HANDOFF_PI_BIN", wrapper);
+    }
+
+    /// Waits for a file, which is how a scripted tool call shows that it has begun.
+    #[track_caller]
+    pub fn await_file(&self, path: impl AsRef<Path>) {
+        super::eventually(&format!("{} exists", path.as_ref().display()), || self.exists(&path));
+    }
+
+    pub fn status(&self) -> Value {
+        self.handoff(&["status", "--json"]).json()
+    }
+
+    /// The folder of the run that gave `result`, in the default state folder.
+    pub fn run_folder(&self, result: &Value) -> PathBuf {
+        self.repo.join(".git/handoff/runs").join(super::text(&result["session_id"]))
+    }
+
     /// The id and command line of each live process that has this scene's home.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let mark = format!("HOME={}\0", self.home.display());

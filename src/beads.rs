@@ -1,0 +1,114 @@
+//! Issues from the beads tracker, through `bd`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use crate::outcome::{Reason, Refusal, RunResult};
+use crate::process::helper::Helper;
+use crate::{config, text};
+
+/// The last line of handoff's own comments. The author would not do: it comments as the user.
+const MARKER: &str = "<!-- posted by handoff -->";
+const HEADING: &str = "handoff: ";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Issue {
+    pub id: String,
+    pub title: String,
+    description: Option<String>,
+    design: Option<String>,
+    acceptance_criteria: Option<String>,
+    notes: Option<String>,
+    comments: Option<Vec<Comment>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Comment {
+    author: String,
+    text: String,
+    created_at: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Shown {
+    Plain(Vec<Issue>),
+    Enveloped { data: Vec<Issue> },
+}
+
+pub fn parse_id(id: &str) -> Result<String> {
+    let plain = !id.is_empty() && !id.starts_with('-') && !id.contains(|c: char| c.is_whitespace() || c.is_control());
+    ensure!(plain, "that is not an issue id; pass one like proj-a1b");
+    Ok(id.to_owned())
+}
+
+/// `id` may be part of an id; the issue carries the whole one.
+pub fn show(main_root: &Path, id: &str) -> Result<Issue> {
+    let unreadable = |cause: &str| {
+        let message =
+            format!("cannot read the issue {id}: {}; check it with `bd show {id}`", text::head(cause.trim(), 1000));
+        Refusal::error(Reason::IssueUnreadable, message)
+    };
+    let output = bd(main_root).args(["show", id, "--json"]).output();
+    let output = output.map_err(|error| if error.is::<Refusal>() { error } else { unreadable(&error.to_string()) })?;
+    if output.stdout.len() > text::MAX_BYTES {
+        return Err(unreadable("it is larger than the limit of 4 MiB"));
+    }
+    let issue = match serde_json::from_slice(&output.stdout) {
+        Ok(Shown::Plain(issues) | Shown::Enveloped { data: issues }) if output.status.success() => {
+            issues.into_iter().next()
+        }
+        _ => None,
+    };
+    let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    issue.filter(|issue| !issue.id.is_empty()).ok_or_else(|| unreadable(&String::from_utf8_lossy(said)))
+}
+
+pub fn post_outcome(main_root: &Path, id: &str, result: &RunResult) -> Result<()> {
+    let reason = result.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let session = result.session_id.as_ref().map(|id| format!("Session: {id}"));
+    let heading = format!("{HEADING}{}{reason}", result.status);
+    let lines = [Some(&heading), Some(&result.summary), result.error.as_ref(), session.as_ref()];
+    let comment = lines.into_iter().flatten().map(String::as_str).chain([MARKER]).collect::<Vec<_>>().join("\n\n");
+    bd(main_root).args(["comments", "add", id, "-f", "/dev/stdin"]).input(comment).bytes().map(drop)
+}
+
+impl Issue {
+    /// The issue's text, then each comment that is not handoff's own, as the agent reads them.
+    pub fn parts(&self) -> Vec<String> {
+        let fields = [
+            ("Description", &self.description),
+            ("Design", &self.design),
+            ("Acceptance criteria", &self.acceptance_criteria),
+            ("Notes", &self.notes),
+        ];
+        let sections = fields.iter().filter_map(|(name, text)| Some(format!("\n{name}:\n{}\n", text.as_ref()?)));
+        let body = format!(
+            "Your job is this issue. handoff will post your report on it, so do not comment yourself.\n\
+             <issue id={:?}>\n{}\n{}</issue>",
+            self.id,
+            self.title,
+            sections.collect::<String>()
+        );
+        let own = |text: &str| text.starts_with(HEADING) && text.trim_end().ends_with(MARKER);
+        let comments = self.comments.iter().flatten().filter(|comment| !own(&comment.text));
+        let show = |Comment { author, text, created_at }: &Comment| {
+            format!("<issue-comment author={author:?} at={created_at:?}>\n{text}\n</issue-comment>")
+        };
+        std::iter::once(body).chain(comments.map(show)).collect()
+    }
+}
+
+/// In the main checkout, since a linked worktree has a `.beads` of its own.
+fn bd(main_root: &Path) -> Helper {
+    let program = config::path_variable("HANDOFF_BD_BIN").unwrap_or_else(|| "bd".into());
+    Helper::new(crate::process::locate(&program).unwrap_or(program))
+        .folder(main_root)
+        .detached()
+        .deadline(Duration::from_mins(1))
+}

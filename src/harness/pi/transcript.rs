@@ -1,0 +1,25 @@
+//! Pi's events as a person reads them.
+
+use serde_json::Value;
+
+use crate::harness::lines::{kind, parse};
+use crate::harness::{Speaker, describe_call, text_of};
+
+pub fn narrate(line: &mut [u8], tell: &mut dyn FnMut(Speaker, &str)) {
+    if kind(line) != Some(b"message_end") {
+        return;
+    }
+    let Some(event) = parse::<Value>(line) else { return };
+    let message = &event["message"];
+    let speaker = match message["role"].as_str() {
+        Some("user" | "custom") => Speaker::User,
+        Some("assistant") => Speaker::Agent,
+        Some("toolResult") => Speaker::ToolResult,
+        _ => return,
+    };
+    tell(speaker, &text_of(&message["content"]));
+    for call in message["content"].as_array().into_iter().flatten().filter(|part| part["type"] == "toolCall") {
+        tell(Speaker::ToolCall, &describe_call(call["name"].as_str().unwrap_or_default(), &call["arguments"]));
+    }
+    tell(Speaker::Failure, message["errorMessage"].as_str().unwrap_or_default());
+}

@@ -1,0 +1,32 @@
+use std::task::Poll;
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::os;
+
+/// Ctrl-C, SIGTERM and SIGHUP. From its making on they are remembered, and no longer end the process.
+pub struct Signals {
+    streams: Vec<(i32, Signal)>,
+    pub first: Option<i32>,
+    pub repeated: bool,
+}
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        let hangup = (!os::ignores_hangup()).then(SignalKind::hangup);
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
+        let streams = kinds.map(|kind| Ok((kind.as_raw_value(), signal(kind)?))).collect::<std::io::Result<_>>()?;
+        Ok(Self { streams, first: None, repeated: false })
+    }
+
+    pub async fn next(&mut self) {
+        let number = std::future::poll_fn(|context| {
+            let arrived =
+                |(number, stream): &mut (i32, Signal)| stream.poll_recv(context).is_ready().then_some(*number);
+            self.streams.iter_mut().find_map(arrived).map_or(Poll::Pending, Poll::Ready)
+        })
+        .await;
+        self.repeated = self.first.is_some();
+        self.first.get_or_insert(number);
+    }
+}

@@ -1,0 +1,108 @@
+//! The checkout before and after the agent: the snapshot, `changed_files`, `commits` and the patch.
+
+use anyhow::{Result, anyhow};
+
+use super::Run;
+use crate::git::{Capture, Checkout, Trees};
+use crate::outcome::{Reason, Refusal, Stage};
+use crate::role::GitRight;
+use crate::store::{Place, Record, RunFolder, file};
+
+const CHANGED_MEANWHILE: &str =
+    "The checkout has changed since your last turn. Look at it again before you rely on it.";
+
+/// In a checkout other than the one that the run left, such as a fresh clone, puts the run's work in place.
+pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut Record) -> Result<()> {
+    if record.place.is_checkout(checkout) {
+        return Ok(());
+    }
+    let missing = |cause: anyhow::Error| {
+        let message = format!(
+            "this run's work is not in {}: {cause:#}. Check out the commit that it started from, or start anew without --resume",
+            checkout.root.display()
+        );
+        Refusal::error(Reason::NeedsPerson, message)
+    };
+    if let Some(patch) = &record.result.patch {
+        checkout
+            .ensure_applied(&folder.patch())
+            .map_err(|error| missing(error.context(format!("{} does not apply", patch.display()))))?;
+    }
+    // Autopilot starts from the pull request, and makes again any fix that was not pushed.
+    if let Some(commit) = record.result.commits.last().filter(|_| record.result.stage != Some(Stage::Autopilot))
+        && checkout.resolve(commit)?.is_none()
+    {
+        return Err(missing(anyhow!("its commit {commit} is not here")));
+    }
+    record.place = Place::of(checkout)?;
+    // Whatever an agent did after the last look stayed in the other checkout.
+    record.changes.open = false;
+    Ok(())
+}
+
+impl Run<'_> {
+    /// Before a shift: accounts for what a crashed call left, and saves all uncommitted work under a ref.
+    pub(super) fn take_snapshot(&mut self) -> Result<()> {
+        let last_seen = self.record.changes.seen.clone();
+        let crashed = self.record.changes.open;
+        let now = self.review_changes()?;
+        let expected = crashed || self.verify_only || self.call.at_desk || self.call.parent.is_some();
+        if !expected && self.record.prompts > 0 && last_seen.is_some_and(|seen| seen.content() != now.content()) {
+            self.tell(CHANGED_MEANWHILE);
+        }
+        let Some(tree) = &now.tree else { return Ok(()) };
+        let reference = match self.record.changes.snapshot.take() {
+            Some((kept, reference)) if kept == now && self.call.checkout.resolve(&reference)?.is_some() => reference,
+            _ => {
+                let scratch = self.scratch()?.path.clone();
+                Trees { checkout: &self.call.checkout, scratch: &scratch }.snapshot(
+                    self.record.id,
+                    tree,
+                    now.head.as_deref(),
+                )?
+            }
+        };
+        self.record.result.snapshot = Some(reference.clone());
+        self.record.changes.snapshot = Some((now, reference));
+        Ok(())
+    }
+
+    /// Looks at the checkout. What differs from the last look is the agent's if one was started in between.
+    pub fn review_changes(&mut self) -> Result<Capture> {
+        let scratch = self.scratch()?.path.clone();
+        let trees = Trees { checkout: &self.call.checkout, scratch: &scratch };
+        let now = trees.capture(&self.call.unlisted())?;
+        let Record { changes, result, .. } = &mut self.record;
+        let by_agent = std::mem::take(&mut changes.open) && self.role.git != GitRight::ReadOnly;
+        let seen = changes.seen.replace(now.clone()).unwrap_or_else(|| now.clone());
+        if by_agent {
+            for difference in trees.differences(seen.content(), now.content())? {
+                let name = difference.name();
+                if *changes.originals.entry(name.clone()).or_insert(difference.before) == difference.after {
+                    changes.originals.remove(&name);
+                }
+            }
+            if self.role.git == GitRight::Push || self.call.at_desk {
+                result.commits.extend(self.call.checkout.commits_between(seen.head.as_deref(), now.head.as_deref())?);
+            }
+            result.changed_files = changes.originals.keys().cloned().collect();
+        }
+        if seen != now {
+            result.patch = None;
+            if let Some(tree) = now.tree.as_deref().filter(|_| !changes.originals.is_empty()) {
+                let mut others = trees.differences(now.head.as_deref(), Some(tree))?;
+                if others.extract_if(.., |difference| changes.originals.contains_key(&difference.name())).count() > 0 {
+                    trees.write_patch(now.head.as_deref(), tree, &others, &self.folder.patch())?;
+                    result.patch = Some(self.folder.patch());
+                }
+            }
+            if result.patch.is_none() {
+                file::remove(&self.folder.patch())?;
+            }
+        }
+        result.branch.clone_from(&now.branch);
+        self.record.place.commit = self.record.place.commit.take().or(now.head.clone());
+        (self.call.checkout.head, self.call.checkout.branch) = (now.head.clone(), now.branch.clone());
+        Ok(now)
+    }
+}

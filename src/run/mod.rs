@@ -1,0 +1,28 @@
+//! One run, from job to result.
+//!
+//! [`perform`] sets up a [`Call`], which finds the stored run and follows the `plan` for it: repeat its result, or open
+//! a [`Run`]. [`Run::work`] is one `shift` of the agent: `attempts` of the harness, then `verify`.
+
+mod attempts;
+mod brief;
+mod call;
+mod changes;
+mod find;
+mod job;
+mod launch;
+mod lifecycle;
+mod options;
+mod perform;
+mod plan;
+mod progress;
+pub mod relay;
+mod resume;
+mod shift;
+mod verify;
+mod watch;
+
+pub use call::{Call, Request};
+pub use lifecycle::Run;
+pub use options::Options;
+pub use perform::{Answer, Finished, discard_result, perform};
+pub use progress::note;

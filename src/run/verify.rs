@@ -1,0 +1,61 @@
+//! `--verify`: the runner's own check of what the agent calls ready.
+
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Run;
+use super::shift::Shift;
+use super::watch::timed_out;
+use crate::outcome::{Ending, Reason, Verification};
+use crate::process::{Child, Tail, Watcher};
+use crate::text;
+
+struct Check {
+    output: Tail,
+    timeout: Duration,
+}
+
+impl Watcher for Check {
+    fn stdout(&mut self, bytes: &mut [u8]) -> Result<()> {
+        self.stderr(bytes)
+    }
+
+    fn stderr(&mut self, bytes: &[u8]) -> Result<()> {
+        self.output.push(bytes);
+        Ok(())
+    }
+
+    fn should_stop(&mut self, child: &Child) -> bool {
+        child.worked >= self.timeout
+    }
+}
+
+impl Run<'_> {
+    /// The first failure, if any. Its output is then pending for the agent.
+    pub(super) fn verify(&mut self, shift: &Shift) -> Result<Option<Ending>> {
+        for line in self.record.settings.verify.clone() {
+            self.call.progress.say(format!("verifying with {line}"));
+            let command = self.guarded(shift, &shift.guard.shell(&line))?;
+            let mut check = Check { output: Tail::default(), timeout: self.call.timeout() };
+            let exit = self.call.supervisor()?.run(command, &[], &mut check)?;
+            // What a check writes, such as a coverage file, is not the agent's change.
+            self.review_changes()?;
+            if exit.stopped {
+                return Ok(Some(self.call.interruption().map_or_else(timed_out, |_| Ending::interrupted())));
+            }
+            let exit_code = exit.status.code().unwrap_or_else(|| 128 + exit.status.signal().unwrap_or(0));
+            self.record.result.verification.push(Verification { command: text::mask(&line), exit_code });
+            if exit_code != 0 {
+                let (failed, output) = (format!("`{line}` failed with exit code {exit_code}."), check.output.text());
+                self.tell(format!(
+                    "The job is not ready: {failed} Fix the cause, then report again.\n<output>\n{output}\n</output>"
+                ));
+                let ending = Ending::because(Reason::VerifyFailed, format!("The agent reported ready, but {failed}"));
+                return Ok(Some(ending.with_error(if output.is_empty() { failed } else { output })));
+            }
+        }
+        Ok(None)
+    }
+}

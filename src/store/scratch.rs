@@ -1,0 +1,51 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use uuid::Uuid;
+
+use super::{FolderLock, Store, file};
+use crate::process::sweep;
+
+/// A folder that lasts as long as one call. One that is found unlocked was left by a runner that died.
+pub struct Scratch {
+    pub path: PathBuf,
+    _lock: FolderLock,
+}
+
+impl Scratch {
+    /// The variable that every process of this call carries.
+    pub fn mark(&self) -> String {
+        mark(&self.path)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = file::remove(&self.path);
+    }
+}
+
+impl Store {
+    /// Also ends the processes that dead runners left.
+    pub fn scratch(&self) -> Result<Scratch> {
+        let calls = self.root.join("calls");
+        file::make_folder(&calls)?;
+        // Held so that nobody sees the new folder before it is locked.
+        let _calls = FolderLock::wait(&calls)?;
+        for folder in file::list(&calls)? {
+            if let Ok(Some(_abandoned)) = FolderLock::take(&folder) {
+                sweep::end_marked(&mark(&folder));
+                file::remove(&folder)?;
+            }
+        }
+        let path = calls.join(Uuid::new_v4().simple().to_string());
+        file::make_folder(&path)?;
+        Ok(Scratch { _lock: FolderLock::wait(&path)?, path })
+    }
+}
+
+/// With the folder's identity, so that a copy of the state folder never takes a live run's processes for leftovers.
+fn mark(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().display();
+    format!("HANDOFF_CALL_{}", crate::text::digest(format!("{name}{:?}", file::identity(folder))))
+}

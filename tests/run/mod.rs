@@ -1,0 +1,5 @@
+//! `handoff bstack` and what it is built on.
+
+mod bad_input;
+mod resume;
+mod verdict;
