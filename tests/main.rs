@@ -1,7 +1,10 @@
 //! The real binary, driven as its users drive it. `support` builds the scenes.
 
+mod assignments;
 mod autopilot;
+mod desk;
 mod guard;
+mod roles;
 mod run;
 mod setup;
 mod support;

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -16,6 +16,7 @@ use tokio::time::MissedTickBehavior;
 use super::os::{self, Process};
 use super::signals::Signals;
 use super::sweep;
+use crate::outcome::{Reason, Refusal};
 
 const READ_SIZE: usize = 256 << 10;
 const TICK: Duration = Duration::from_millis(250);
@@ -159,7 +160,12 @@ async fn watch(
     signals: &mut Signals,
 ) -> Result<Exit> {
     let mut exits = signal(SignalKind::child())?;
-    let spawned = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let spawned = command.spawn().map_err(|error| {
+        Refusal::error(
+            Reason::MissingTool,
+            format!("cannot start {}: {error}; run `handoff doctor`", command.get_program().display()),
+        )
+    })?;
     child.pid = Pid::from_child(&spawned);
     spawned.stdout.iter().for_each(|pipe| os::widen_pipe(pipe, 4 * READ_SIZE));
     let mut stdout = spawned.stdout.map(ChildStdout::from_std).transpose()?;

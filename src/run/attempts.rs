@@ -10,7 +10,7 @@ use super::shift::Shift;
 use super::watch::{Limits, Watch};
 use super::{Run, plan};
 use crate::harness::{self, REMINDER};
-use crate::outcome::{Ending, Reason};
+use crate::outcome::{Ending, Reason, Refusal};
 
 /// After a passing failure that names no time, doubling each time.
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
@@ -96,8 +96,10 @@ impl Run<'_> {
         let mut watch = Watch::new(harness, start.expected, limits, worked, &self.folder, &shift.scratch, progress)?;
         let exit = supervisor.run(command, start.prompt.as_bytes(), &mut watch);
         let interrupted = supervisor.interruption().is_some();
+        // Where the runner itself failed mid-stream, it cannot tell what the agent had begun.
+        let lost_track = exit.as_ref().is_err_and(|error| !error.is::<Refusal>());
         let (tally, ending) = watch.conclude(exit, interrupted, now());
-        self.agent_ran |= tally.turns_started > 0;
+        self.agent_ran |= tally.turns_started > 0 || lost_track;
         let result = &mut self.record.result;
         result.usage += tally.usage;
         result.guard_blocks.extend(tally.blocks);

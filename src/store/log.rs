@@ -36,7 +36,7 @@ impl Log {
             let (size, mut last) = (file.metadata()?.len(), [b'\n']);
             file.read_at(&mut last, size.saturating_sub(1))?;
             // A line torn by a crash must not swallow the next one.
-            if last != [b'\n'] {
+            if size > 0 && last != [b'\n'] {
                 file.write_all(b"\n")?;
             }
             Ok((file, size))

@@ -102,6 +102,19 @@ impl Scene {
         self.write(self.home.join(".pi/agent/settings.json"), settings.to_string());
     }
 
+    /// Makes the stages run on opencode, offline and with the scripted model.
+    pub fn use_opencode(&mut self) {
+        let options = json!({"baseURL": self.model().url, "apiKey": "none"});
+        let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m1": {}}});
+        let config = json!({"provider": {"scripted": provider}, "model": "scripted/m1", "share": "disabled"});
+        self.write(self.home.join(".config/opencode/opencode.json"), config.to_string());
+        self.configure("config.toml", "[bstack]\nharness = 'opencode'");
+        for feature in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
+            self.set(&format!("OPENCODE_DISABLE_{feature}"), "1");
+        }
+        self.set("npm_config_offline", "true");
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.model().requests()
     }

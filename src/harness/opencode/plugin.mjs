@@ -19,15 +19,15 @@ function ask([program, ...args], question) {
   return JSON.parse(answer.stdout);
 }
 
+/** @param {Message} message @returns {string} */
+const textOf = ({ parts }) => parts.map((part) => part.text ?? "").join("");
+
 /** @param {{directory: string}} context */
 export default async function handoff({ directory }) {
   /** @type {Settings} */
   const settings = JSON.parse(fs.readFileSync(process.env.HANDOFF_SETTINGS ?? "", "utf8"));
   const { report, silenced, own } = settings;
   let [lastCall, reportCall, undelivered, lastSign] = ["", "none", false, 0];
-
-  /** @param {Message} message @returns {string} */
-  const textOf = ({ parts }) => parts.map((part) => part.text ?? "").join("");
 
   const coordination = settings.coordination.map(({ name, description, parameters }) => {
     /** @param {unknown} input */

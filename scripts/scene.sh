@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Sourced from the project's root. Makes $scene, with a home, a repository and a scripted model that answers from
+# $scene/replies.jsonl, and deletes it on exit.
+scene=$(mktemp -d)
+scene_path=$PWD/.tools/bin:$(dirname "$(command -v git)"):/usr/bin:/bin
+trap 'rm -rf "$scene"' EXIT
+mkdir -p "$scene/home/.pi/agent" "$scene/repo"
+
+# Runs a command in the repository with none of the caller's variables, so that no real key or config can reach it.
+in_scene() (
+  cd "$scene/repo" && exec env -i HOME="$scene/home" PATH="$scene_path" TERM="${TERM:-dumb}" PI_OFFLINE=1 "$@"
+)
+
+# The model ends when this script does, and its stdin closes.
+coproc model { in_scene node "$PWD/fixtures/model.mjs" "$scene"; }
+read -r port <&"${model[0]}"
+cat >"$scene/home/.pi/agent/models.json" <<JSON
+{"providers": {"scripted": {"baseUrl": "http://127.0.0.1:$port/v1", "api": "openai-completions", "apiKey": "none",
+  "models": [{"id": "model"}]}}}
+JSON
+echo '{"defaultProvider": "scripted", "defaultModel": "model"}' >"$scene/home/.pi/agent/settings.json"
+printf '[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n' >"$scene/home/.gitconfig"
+in_scene sh -c 'git init -q && echo "# Demo" >README.md && git add . && git commit -qm Start'

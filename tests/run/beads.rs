@@ -1,0 +1,54 @@
+//! `--issue`, against a fake `bd` with the shapes that the real one prints.
+
+use crate::support::*;
+
+const FAKE_BD: &str = r#"exec node -e '
+const fs = require("fs"), [verb, ...args] = process.argv.slice(1), path = process.env.HOME + "/issue.json";
+const issue = JSON.parse(fs.readFileSync(path, "utf8"));
+if (verb == "comments") {
+  issue.comments.push({ author: "Test", text: fs.readFileSync(args[3], "utf8"), created_at: "now", to: args[1] });
+  fs.writeFileSync(path, JSON.stringify(issue));
+} else if (issue.id.includes(args[0])) {
+  console.log(JSON.stringify(issue.enveloped ? { schema_version: 1, data: [issue] } : [issue]));
+} else {
+  console.log(`{"error":"none"}`); console.error("no issue found"); process.exit(1);
+}' -- "$@""#;
+
+fn edit_issue(scene: &Scene, edit: impl FnOnce(&mut Value)) -> Value {
+    let mut issue = serde_json::from_str(&scene.read("../home/issue.json")).unwrap();
+    edit(&mut issue);
+    scene.write("../home/issue.json", issue.to_string());
+    issue
+}
+
+#[test]
+fn the_issue_is_in_the_prompt_the_outcome_is_one_comment_and_only_anothers_comment_is_new() {
+    let scene = Scene::with([report("blocked", "Which zone?"), ready()]);
+    scene.program("bd", FAKE_BD);
+    let issue = json!({"id": "hx-r8u", "title": "Dates", "description": "They are off", "comments": [{"author": "Test", "text": "By a day"}]});
+    scene.write("../home/issue.json", issue.to_string());
+    let tick = || scene.handoff(&["bstack", "--issue", "r8", "--resume"]);
+    assert_has(&tick().ends(3, "agent-blocked"), &json!({"issue": "hx-r8u", "issue_title": "Dates"}));
+    let prompt = scene.last_request().last("user");
+    assert!(["Dates", "They are off", "By a day"].iter().all(|part| prompt.contains(part)), "{prompt}");
+    assert_eq!(tick().ends(3, "agent-blocked")["repeated"], true);
+    let comments = &edit_issue(&scene, |issue| issue["enveloped"] = true.into())["comments"];
+    assert_eq!((comments.as_array().unwrap().len(), text(&comments[1]["to"])), (2, "hx-r8u"));
+    assert_contains(text(&comments[1]["text"]), "handoff: blocked (agent-blocked)\n\nWhich zone?");
+    edit_issue(&scene, |issue| {
+        issue["comments"].as_array_mut().unwrap().push(json!({"author": "Test", "text": "UTC"}))
+    });
+    scene.handoff(&["bstack", "--resume"]).ready();
+    assert_eq!(scene.last_request().last("user"), "<issue-comment author=\"Test\" at=\"\">\nUTC\n</issue-comment>");
+    let refusal = scene.handoff(&["bstack", "--issue", "zz", "--resume"]).ends(3, "issue-unreadable");
+    assert_contains(text(&refusal["error"]), "no issue found");
+    assert_eq!(scene.status()["runs"][0]["status"], "ready");
+}
+
+#[test]
+fn no_bd_is_a_missing_tool_and_a_parked_tick_needs_none() {
+    let scene = Scene::with([usage_limit()]);
+    scene.handoff(&["bstack", "--issue", "hx-1"]).ends(3, "missing-tool");
+    scene.handoff(&["bstack", "A"]).ends(75, "usage-limit");
+    scene.handoff(&["bstack", "--issue", "hx-1", "--resume"]).ends(75, "usage-limit");
+}
