@@ -38,6 +38,11 @@ pub fn inherited_right() -> Option<GitRight> {
     Some(Folder::inherited()?.load().map_or(GitRight::ReadOnly, |setup| setup.policy.right))
 }
 
+/// Whether a push to `branch` is refused, with `patterns` protected besides the usual branches.
+pub fn is_protected(checkout: &crate::git::Checkout, patterns: Vec<String>, branch: &str) -> bool {
+    policy::Policy::new(GitRight::Push, &checkout.root, &checkout.common_dir, patterns).is_protected(branch)
+}
+
 /// Does the guard's work if this process was started as one of its parts.
 pub fn intercept() -> Option<ExitCode> {
     let mut args = std::env::args_os();

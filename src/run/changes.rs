@@ -8,7 +8,7 @@ use crate::outcome::{Reason, Refusal, Stage};
 use crate::role::GitRight;
 use crate::store::{Place, Record, RunFolder, file};
 
-const CHANGED_MEANWHILE: &str =
+pub(super) const CHANGED_MEANWHILE: &str =
     "The checkout has changed since your last turn. Look at it again before you rely on it.";
 
 /// In a checkout other than the one that the run left, such as a fresh clone, puts the run's work in place.
@@ -65,6 +65,12 @@ impl Run<'_> {
         self.record.result.snapshot = Some(reference.clone());
         self.record.changes.snapshot = Some((now, reference));
         Ok(())
+    }
+
+    /// The checkout as it is now, with no account of who changed it.
+    pub fn capture(&mut self) -> Result<Capture> {
+        let scratch = self.scratch()?.path.clone();
+        Trees { checkout: &self.call.checkout, scratch: &scratch }.capture(&self.call.unlisted())
     }
 
     /// Looks at the checkout. What differs from the last look is the agent's if one was started in between.

@@ -129,6 +129,13 @@ impl Run<'_> {
         }
     }
 
+    /// Takes back what was told, with the note on the checkout that went with it. False if it has reached the session.
+    pub fn withdraw(&mut self, text: &str) -> bool {
+        let is_pending = self.record.pending.iter().any(|pending| pending == text);
+        self.record.pending.retain(|pending| pending != text && pending != super::changes::CHANGED_MEANWHILE);
+        is_pending
+    }
+
     /// Whether a task, an issue or a message has yet to reach the agent.
     pub fn has_undelivered(&self) -> Result<bool> {
         Ok(!self.record.pending.is_empty() || !self.call.messages(&self.record)?.is_empty())

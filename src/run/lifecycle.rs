@@ -142,6 +142,12 @@ impl Call {
 impl Run<'_> {
     /// Takes the worktree, and brings the run's uncommitted work into it if it is not the one that the run left.
     pub fn claim_checkout(&mut self) -> Result<()> {
+        self.lock_checkout()?;
+        changes::bring_along(&self.call.checkout, &self.folder, &mut self.record)
+    }
+
+    /// Takes the worktree, and changes nothing in it.
+    pub fn lock_checkout(&mut self) -> Result<()> {
         if self.held.claim.is_none() {
             // A delegated agent works under its parent's lock.
             let writes = self.role.git != GitRight::ReadOnly && self.call.parent.is_none();
@@ -149,7 +155,6 @@ impl Run<'_> {
             // Before anything is read, this ends what a dead runner left at work.
             self.scratch()?;
             self.record.result.worktree = Some(self.call.checkout.root.clone());
-            changes::bring_along(&self.call.checkout, &self.folder, &mut self.record)?;
         }
         Ok(())
     }
@@ -259,8 +264,8 @@ impl Run<'_> {
         }
         result.end(ending);
         result.ended_at = Some(now());
-        result.repeated =
-            !self.agent_ran && result.is_finished() && before.is_some_and(|it| it.result.reason == result.reason);
+        let is_settled = result.is_finished() || result.reason == Some(Reason::NoProgress);
+        result.repeated = !self.agent_ran && is_settled && before.is_some_and(|it| it.result.reason == result.reason);
         if self.record.prompts == 0 && self.record.pending.is_empty() {
             result.session_id = None;
         }

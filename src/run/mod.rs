@@ -24,5 +24,6 @@ mod watch;
 pub use call::{Call, Request};
 pub use lifecycle::Run;
 pub use options::Options;
-pub use perform::{Answer, Finished, discard_result, perform};
+pub use perform::{Answer, Finished, Preview, discard_result, perform};
 pub use progress::note;
+pub use shift::PushScope;

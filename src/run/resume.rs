@@ -90,7 +90,8 @@ impl Call {
                 prompt: String::new(),
             }));
         }
-        let elsewhere = !record.place.is_checkout(&self.checkout);
+        // Autopilot's patch belongs on the pull request's head, which only a round checks out.
+        let elsewhere = !record.place.is_checkout(&self.checkout) && record.result.stage != Some(Stage::Autopilot);
         if elsewhere || record != *stored {
             self.store.create()?;
             let _session = self.lock_unchanged(stored)?;

@@ -81,6 +81,10 @@ impl RunFolder {
         self.path.join("changes.patch")
     }
 
+    pub fn autopilot(&self) -> PathBuf {
+        self.path.join("autopilot.json")
+    }
+
     pub fn task(&self) -> PathBuf {
         self.path.join("task.md")
     }
