@@ -34,11 +34,14 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
     .with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Spells out control characters, so that a terminal shows them and does not obey them.
+/// Spells out control characters, and breaks up workflow commands, so that neither a terminal nor CI obeys them.
 pub fn printable(text: &str) -> String {
+    let starts_a_line = |before: &str| before.chars().rev().take_while(|&c| c != '\n').all(char::is_whitespace);
     let mut shown = String::with_capacity(text.len());
     for character in text.replace("\r\n", "\n").chars() {
         match character {
+            '[' if shown.ends_with("##") => shown.push_str(r"\["),
+            ':' if shown.strip_suffix(':').is_some_and(starts_a_line) => shown.push_str(r"\:"),
             '\n' | '\t' => shown.push(character),
             '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
                 shown.extend(character.escape_default());
