@@ -1,6 +1,6 @@
 //! Printing. Stdout is the answer alone, and no text in it can act on a terminal.
 
-use std::io::{BufWriter, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,16 +9,20 @@ use serde::Serialize;
 use super::actions;
 use crate::outcome::{Reason, RunResult, Status};
 use crate::run::{self, Answer, Call, Finished, Request, note};
+use crate::setup::schedule::Tick;
 use crate::text;
 
 /// Makes a call of `bstack`, `autopilot` or `run`, and prints its answer.
 pub fn perform(request: Request, body: impl FnOnce(&mut Call) -> Result<Answer>) -> Result<ExitCode> {
     let (as_json, quiet) = (request.options.json || !std::io::stdout().is_terminal(), request.options.quiet);
-    let Finished { answer, exit_code, .. } = run::perform(request, body)?;
+    let tick = Tick::begin().inspect_err(|_| run::discard_result(request.options.result_file.as_deref()))?;
+    let Finished { answer, exit_code, .. } =
+        run::perform(request, |call| tick.check(&call.checkout).and_then(|()| body(call)))?;
     let result = match answer {
         Answer::Preview(preview) => return json(&preview).map(|()| ExitCode::SUCCESS),
         Answer::Result(result) => result,
     };
+    tick.end(&result);
     actions::publish(&result);
     let printed = match (quiet && matches!(exit_code, 0 | Reason::TRY_LATER), as_json) {
         (true, _) => Ok(()),
@@ -33,9 +37,9 @@ pub fn perform(request: Request, body: impl FnOnce(&mut Call) -> Result<Answer>)
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
-    let mut out = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
-    serde_json::to_writer(&mut out, value).map_err(std::io::Error::from)?;
-    Ok(out.write_all(b"\n").and_then(|()| out.flush())?)
+    // GitHub Actions obeys `##[` anywhere in a line.
+    let line = serde_json::to_string(value)?.replace("##[", r"##\u005b") + "\n";
+    Ok(std::io::stdout().write_all(line.as_bytes())?)
 }
 
 pub fn line(line: impl AsRef<str>) -> Result<()> {

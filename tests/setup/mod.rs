@@ -1,3 +1,9 @@
 //! Getting a machine, a timer or a CI job ready.
 
+mod actions;
+mod doctor;
+mod examples;
 mod reconfigure;
+mod schedule;
+mod schedulers;
+mod ticks;

@@ -1,0 +1,90 @@
+//! A timer as one line of the user's crontab.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Installed, Scheduler, Timer, tick};
+use crate::process::{self, helper::Helper};
+
+/// Debian's cron takes no longer command.
+const LONGEST_COMMAND: usize = 998;
+
+pub struct Cron;
+
+impl Scheduler for Cron {
+    fn render(&self, timer: &Timer) -> Result<String> {
+        let calendar = timer.every.calendar().with_context(|| {
+            format!("cron cannot repeat every {}; pick an even part of an hour or a day, 1d or 7d", timer.every)
+        })?;
+        let env = timer.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        let words: Vec<_> = env.chain(timer.argv.iter().map(|word| quote(word))).collect();
+        let command = format!("cd {} && {}", quote(&timer.folder), words.join(" "));
+        ensure!(
+            !command.contains(['\n', '\r']),
+            "a crontab line cannot hold a line break; pass the task with --task-file"
+        );
+        ensure!(
+            command.len() <= LONGEST_COMMAND,
+            "the command has {} bytes and cron takes {LONGEST_COMMAND}; pass the task with --task-file, or shorten PATH",
+            command.len()
+        );
+        Ok(format!("{} {command}\n", calendar.cron))
+    }
+
+    fn install(&self, timer: &Timer) -> Result<()> {
+        replace(&timer.id, &self.render(timer)?)
+    }
+
+    fn list(&self) -> Result<Vec<Installed>> {
+        if process::locate("crontab").is_none() {
+            return Ok(Vec::new());
+        }
+        let ours = |line: &str| Some(Installed { id: id_in(line)?.into(), description: format!("cron: {line}") });
+        Ok(String::from_utf8_lossy(&read()?).lines().filter_map(ours).collect())
+    }
+
+    fn remove(&self, id: &str) -> Result<()> {
+        replace(id, "")
+    }
+}
+
+/// Every other line stays as it is, in whatever encoding.
+fn replace(id: &str, line: &str) -> Result<()> {
+    let old = read()?;
+    let lines = old.split_inclusive(|byte| *byte == b'\n');
+    let mut table = lines.filter(|old| id_in(&String::from_utf8_lossy(old)) != Some(id)).collect::<Vec<_>>().concat();
+    if table.last().is_some_and(|byte| *byte != b'\n') {
+        table.push(b'\n');
+    }
+    table.extend(line.as_bytes());
+    crontab("-").input(table).bytes().map(drop)
+}
+
+fn read() -> Result<Vec<u8>> {
+    // Only its words tell "there is none" from a failure, after which a write would wipe the person's lines.
+    const NONE: [&str; 3] = ["no crontab", "No such file", "not allowed"];
+    let output = crontab("-l").env("LC_ALL", "C").output()?;
+    let cause = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() && !NONE.iter().any(|words| cause.contains(words)) {
+        bail!("`crontab -l` failed, so the crontab was left alone: {}", cause.trim());
+    }
+    Ok(output.stdout)
+}
+
+fn crontab(action: &str) -> Helper {
+    Helper::new("crontab").arg(action).deadline(Duration::from_mins(1))
+}
+
+fn id_in(line: &str) -> Option<&str> {
+    let (_, rest) = line.split_once(&format!(" {}=", tick::TIMER)).filter(|_| !line.trim_start().starts_with('#'))?;
+    rest.split(' ').next()
+}
+
+/// For cron and then `sh`. Crons differ on a backslash before a backslash, so none is left next to another or a `%`.
+fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-:".contains(letter)) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r#"'"'"'"#).replace('\\', r"\''").replace('%', r"'\%'"))
+}

@@ -1,0 +1,117 @@
+//! A timer as a pair of systemd user units.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::{ID_PREFIX, Installed, Scheduler, Timer};
+use crate::outcome::Reason;
+use crate::process::helper::Helper;
+use crate::store::file;
+use crate::{config, text};
+
+/// How the units that handoff wrote are told from the person's own.
+const MARK: &str = "# Written by `handoff schedule`.";
+
+pub struct Systemd;
+
+impl Scheduler for Systemd {
+    fn render(&self, timer: &Timer) -> Result<String> {
+        Ok(units(timer)?.map(|(path, unit)| format!("# {}\n{unit}", path.display())).join("\n"))
+    }
+
+    fn install(&self, timer: &Timer) -> Result<()> {
+        let units = units(timer)?;
+        let is_new = !units[0].0.exists();
+        units.iter().try_for_each(|(path, unit)| file::write(path, unit))?;
+        let started = systemctl(&["daemon-reload"])
+            .and_then(|()| systemctl(&["enable", "--now", &format!("{}.timer", timer.id)]));
+        if started.is_err() && is_new {
+            delete_units(&timer.id)?;
+        }
+        started.context("the timer was not started; run this in a login session, or use --cron")
+    }
+
+    fn list(&self) -> Result<Vec<Installed>> {
+        let mut found = Vec::new();
+        for path in file::list(&folder()?)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let Some(id) = name.strip_suffix(".timer").filter(|id| id.starts_with(ID_PREFIX)) else { continue };
+            let Some(unit) = text::read_optional(&path)?.filter(|unit| unit.contains(MARK)) else { continue };
+            let description = unit.lines().find_map(|line| line.strip_prefix("Description=")).unwrap_or_default();
+            found
+                .push(Installed { id: id.into(), description: format!("systemd: {}", description.replace("%%", "%")) });
+        }
+        Ok(found)
+    }
+
+    fn remove(&self, id: &str) -> Result<()> {
+        systemctl(&["disable", "--now", &format!("{id}.timer")])?;
+        delete_units(id)?;
+        systemctl(&["daemon-reload"])
+    }
+}
+
+fn units(timer: &Timer) -> Result<[(PathBuf, String); 2]> {
+    // A final backslash would join the next line to this one, and a final blank would be dropped.
+    let slash = if timer.folder.ends_with(['\\', ' ']) { "/" } else { "" };
+    let plain = |text: &str| format!("{}{slash}", text.replace('%', "%%"));
+    let head = format!("{MARK}\n[Unit]\nDescription={}\n", plain(&timer.description));
+    let env = timer.env.iter().map(|(name, value)| format!("Environment={}", quote(&format!("{name}={value}"))));
+    let service = format!(
+        "{head}\n[Service]\nType=oneshot\nWorkingDirectory={}\n{}\nExecStart={}\n\
+         # Parked, busy or waiting for CI: the next tick tries again.\nSuccessExitStatus={}\n\
+         # handoff ends its own children, and then writes its result.\nKillMode=mixed\n",
+        plain(&timer.folder),
+        env.collect::<Vec<_>>().join("\n"),
+        command_line(&timer.argv),
+        Reason::TRY_LATER,
+    );
+    let when = match timer.every.calendar() {
+        Some(calendar) => format!("OnCalendar={}\nPersistent=true", calendar.systemd),
+        None => format!("OnActiveSec=1m\nOnUnitInactiveSec={}", timer.every),
+    };
+    let [service_path, timer_path] = paths(&timer.id)?;
+    Ok([
+        (service_path, service),
+        (timer_path, format!("{head}\n[Timer]\n{when}\n\n[Install]\nWantedBy=timers.target\n")),
+    ])
+}
+
+fn command_line(argv: &[String]) -> String {
+    // systemd refuses quotes and backslashes in a program's path, and treats its `$` unlike an argument's.
+    let through_env = argv[0].contains(['\'', '"', '\\', '$']).then(|| "/usr/bin/env".to_owned());
+    through_env.into_iter().chain(argv.iter().map(|word| quote(word).replace('$', "$$"))).collect::<Vec<_>>().join(" ")
+}
+
+fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-=:".contains(letter)) {
+        return word.into();
+    }
+    let escape = |letter| match letter {
+        '\\' | '"' => format!("\\{letter}"),
+        '%' => "%%".into(),
+        '\n' => r"\n".into(),
+        _ if letter.is_ascii_control() => format!(r"\x{:02x}", u32::from(letter)),
+        _ => letter.to_string(),
+    };
+    format!("\"{}\"", word.chars().map(escape).collect::<String>())
+}
+
+fn folder() -> Result<PathBuf> {
+    Ok(config::home()?.join("systemd/user"))
+}
+
+fn paths(id: &str) -> Result<[PathBuf; 2]> {
+    let folder = folder()?;
+    Ok(["service", "timer"].map(|kind| folder.join(format!("{id}.{kind}"))))
+}
+
+fn delete_units(id: &str) -> Result<()> {
+    paths(id)?.iter().try_for_each(|path| file::remove(path))
+}
+
+fn systemctl(args: &[&str]) -> Result<()> {
+    Helper::new("systemctl").arg("--user").args(args).deadline(Duration::from_mins(1)).bytes().map(drop)
+}
