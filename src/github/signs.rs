@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::graphql::Request;
 use super::{GitHub, PullRequest};
 
-const CI_FILES: [&str; 14] = [
+/// Where CI services other than Actions keep their config, in a repository's root.
+pub const CI_FILES: [&str; 14] = [
     ".appveyor.yml",
     ".buildkite",
     ".circleci",

@@ -1,0 +1,200 @@
+//! The loop: look, decide, act, until there is an ending.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::decide::{self, Step};
+use super::memory::{Memory, Rerun};
+use super::replies;
+use super::survey::Surveyor;
+use crate::github::{Check, GitHub, LimitLifts, PullState};
+use crate::outcome::{Ending, PrState, Reason, Refusal};
+use crate::run::Run;
+use crate::store::file;
+
+const DEFAULT_WAIT: Duration = Duration::from_mins(30);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
+pub struct Pilot<'run, 'call> {
+    pub run: &'run mut Run<'call>,
+    pub surveyor: Surveyor,
+    pub memory: Memory,
+    /// What the agent said of its last round in this call.
+    pub report: Option<String>,
+    number: u64,
+    saved: Memory,
+    /// What is left of `--wait`.
+    patience: Duration,
+    pub pause: Backoff,
+    awaited: String,
+}
+
+pub struct Backoff(Duration);
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self(FIRST_PAUSE)
+    }
+}
+
+impl Backoff {
+    fn next(&mut self) -> Duration {
+        let longer = (self.0 * 3 / 2).min(LONGEST_PAUSE);
+        std::mem::replace(&mut self.0, longer)
+    }
+}
+
+pub fn fly(run: &mut Run, number: u64) -> Result<Ending> {
+    let memory: Memory = file::load(&run.folder.autopilot())?.unwrap_or_default();
+    let mut pilot = Pilot {
+        surveyor: Surveyor::new(GitHub::new(&run.call.checkout.root), &run.call.config.autopilot.bots),
+        patience: run.call.wait().unwrap_or(DEFAULT_WAIT),
+        saved: memory.clone(),
+        memory,
+        run,
+        number,
+        report: None,
+        pause: Backoff::default(),
+        awaited: String::new(),
+    };
+    pilot.pick_up();
+    loop {
+        let turn = pilot.turn().or_else(|error| pilot.after_failure(error));
+        pilot.save()?;
+        if let Some(ending) = turn? {
+            return Ok(pilot.explained(ending));
+        }
+    }
+}
+
+impl Pilot<'_, '_> {
+    /// Brings the memory in line with how the last call ended and what this one asks.
+    fn pick_up(&mut self) {
+        self.withdraw_prompt();
+        let last = self.run.stored.as_ref().map(|stored| stored.result.ending());
+        // The runner gave up on a round that kept failing.
+        if let (Some(last), Some(round), None) = (last, &self.memory.round, &self.memory.stuck)
+            && last.reason == Some(Reason::NoProgress)
+        {
+            self.memory.give_up(last, round.problems.clone());
+        }
+        if self.run.anything_new || self.run.call.options.now {
+            self.memory.start_afresh();
+        }
+        if self.run.call.options.now {
+            self.memory.push = None;
+        }
+    }
+
+    /// One look and what follows from it. `None` asks for another.
+    fn turn(&mut self) -> Result<Option<Ending>> {
+        if self.run.call.interruption().is_some() {
+            return Ok(Some(Ending::interrupted()));
+        }
+        let look = self.surveyor.github.look(self.number)?;
+        replies::recognise(&look, &self.run.folder.events(), &mut self.memory)?;
+        let (survey, now) = (self.surveyor.survey(look, &self.memory)?, Timestamp::now());
+        let is_open = survey.look.pr.state == PullState::Open;
+        if is_open {
+            self.memory.observe(&survey, now);
+        }
+        self.run.record.result.pr =
+            Some(survey.summary(decide::is_green(&survey, &self.memory, now), self.memory.rounds));
+        if is_open && replies::post(&self.surveyor.github, &survey, &mut self.memory)? {
+            return Ok(None);
+        }
+        match decide::decide(&survey, &self.memory, self.run.has_undelivered()?, now) {
+            Step::End(ending) => Ok(Some(ending)),
+            Step::Wait(awaited) => Ok(self.wait_for(awaited)),
+            Step::Rerun(checks) => self.rerun(&checks).map(|()| None),
+            Step::Fix => self.round(&survey),
+        }
+    }
+
+    pub fn wait_for(&mut self, awaited: String) -> Option<Ending> {
+        if self.patience.is_zero() {
+            return Some(Ending::because(
+                Reason::CiPending,
+                format!("Still waiting for {awaited}. Continue with --resume."),
+            ));
+        }
+        if awaited != self.awaited {
+            self.run.call.progress.say(format!("waiting for {awaited}"));
+            self.awaited = awaited;
+        }
+        let pause = self.pause.next().min(self.patience);
+        self.sleep(pause)
+    }
+
+    /// Counted by the wall clock, so a laptop's sleep uses `--wait` up.
+    fn sleep(&mut self, pause: Duration) -> Option<Ending> {
+        let start = Timestamp::now();
+        let slept = self.run.sleep_until(start + pause);
+        self.patience = self.patience.saturating_sub(Timestamp::now().duration_since(start).unsigned_abs().max(pause));
+        (!slept).then(Ending::interrupted)
+    }
+
+    fn rerun(&mut self, checks: &[Check]) -> Result<()> {
+        let mut accepted = BTreeMap::new();
+        for check in checks {
+            // One request covers all the jobs of a run.
+            let request = (check.run, check.id.filter(|_| check.run.is_none()));
+            if let Entry::Vacant(answer) = accepted.entry(request) {
+                self.run.call.progress.say(format!("re-running the cancelled {}", check.name));
+                answer.insert(self.surveyor.github.rerun(check)?);
+            }
+            let accepted_at = accepted[&request].then(Timestamp::now);
+            self.memory.reruns.push(Rerun {
+                name: check.name.clone(),
+                id: check.id,
+                completed_at: check.completed_at,
+                accepted_at,
+            });
+        }
+        Ok(())
+    }
+
+    /// Trouble with GitHub or the checkout is this run's outcome; a refusal of the call itself goes up.
+    fn after_failure(&mut self, error: anyhow::Error) -> Result<Option<Ending>> {
+        let reason = match error.downcast_ref::<Refusal>().map(|refusal| refusal.reason) {
+            None | Some(Reason::Busy | Reason::MissingTool | Reason::NoPr) => return Err(error),
+            Some(reason) => reason,
+        };
+        let resets_at = error.downcast_ref::<LimitLifts>().map(|lifts| lifts.0);
+        let pause = resets_at.map(|time| time.duration_since(Timestamp::now()).unsigned_abs());
+        if let Some(pause) = pause.filter(|pause| *pause <= self.patience) {
+            self.run.call.progress.say(format!("waiting {} s for GitHub's rate limit", pause.as_secs()));
+            return Ok(self.sleep(pause));
+        }
+        Ok(Some(Ending {
+            resets_at,
+            ..Ending::because(reason, error.to_string()).with_error(error.root_cause().to_string())
+        }))
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        if self.memory != self.saved {
+            file::save(&self.run.folder.autopilot(), &self.memory)?;
+            self.saved = self.memory.clone();
+        }
+        Ok(())
+    }
+
+    /// Adds what the agent did to the verdict.
+    fn explained(&mut self, ending: Ending) -> Ending {
+        if !self.run.agent_ran && self.memory.stuck.as_ref().is_some_and(|stuck| stuck.ending == ending) {
+            self.run.call.progress.say("the pull request has not changed; pass --now to start the agent all the same");
+        }
+        let merged = self.run.record.result.pr.as_ref().filter(|pr| pr.state == PrState::Merged);
+        let too_late = merged.and_then(|pr| self.memory.unseen_push(&pr.head));
+        let notes =
+            too_late.map(|push| format!("The last fix, {}, was pushed after the merge and is not in it.", push.head));
+        let notes = notes.into_iter().chain(self.memory.cautions.sentences()).chain(self.report.take());
+        let notes: Vec<_> = notes.filter(|note| !ending.summary.contains(note)).collect();
+        Ending { summary: [vec![ending.summary], notes].concat().join(" "), ..ending }
+    }
+}

@@ -1,0 +1,43 @@
+//! `--dry-run`: the round that the pull request would get now, if any.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::branch::GitSteps;
+use super::decide::{Step, decide};
+use super::failure::Failure;
+use super::memory::Memory;
+use super::prompt;
+use super::remote::RemoteBranch;
+use super::survey::Surveyor;
+use crate::github::GitHub;
+use crate::harness::CONTINUE;
+use crate::run::{Call, Preview};
+use crate::store::file;
+
+/// Adds the round's prompt to the task, or takes the command away.
+pub fn complete(call: &mut Call, number: u64, preview: &mut Preview) -> Result<()> {
+    if preview.command.is_empty() {
+        return Ok(());
+    }
+    let stored = call.find(Some(number))?.map(|record| file::load(&call.store.run(record.id).autopilot()));
+    let mut memory: Memory = stored.transpose()?.flatten().unwrap_or_default();
+    let task = Some(std::mem::take(&mut preview.prompt)).filter(|prompt| prompt != CONTINUE);
+    if task.is_some() || call.options.now {
+        memory.start_afresh();
+    }
+    let mut surveyor = Surveyor::new(GitHub::new(&call.checkout.root), &call.config.autopilot.bots);
+    let survey = surveyor.survey(surveyor.github.look(number)?, &memory)?;
+    memory.observe(&survey, Timestamp::now());
+    if decide(&survey, &memory, task.is_some(), Timestamp::now()) != Step::Fix {
+        call.progress.say("the pull request has nothing for the agent now");
+        preview.command.clear();
+        return Ok(());
+    }
+    let base = survey.has_conflict().then(|| RemoteBranch::base(&call.checkout, &survey.look)).transpose()?;
+    let remote = RemoteBranch::head(&call.checkout, &survey.look)?.remote;
+    let steps = GitSteps { remote, diverged_from: None, base: base.map(|base| base.short_name()) };
+    let round = prompt::round(&survey, &Failure::gather(&surveyor.github, &survey.checks)?, &memory.remarks, &steps);
+    preview.prompt = task.into_iter().chain([round]).collect::<Vec<_>>().join("\n\n");
+    Ok(())
+}

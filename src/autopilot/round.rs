@@ -1,0 +1,143 @@
+//! One round: the checkout is made ready, the agent works, and what it pushed is taken in.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::branch::{self, GitSteps, Standing, Target};
+use super::failure::Failure;
+use super::landing::Landing;
+use super::memory::{Left, Round};
+use super::pilot::{Backoff, Pilot};
+use super::remote::{RemoteBranch, needs_person};
+use super::survey::Survey;
+use super::{decide, prompt, reviews};
+use crate::git::Capture;
+use crate::guard;
+use crate::outcome::Ending;
+use crate::run::PushScope;
+
+/// How long after its last event a killed agent's tool may still have written.
+const LAST_WRITES: Duration = Duration::from_secs(5);
+
+impl Pilot<'_, '_> {
+    /// `None` asks for another look.
+    pub fn round(&mut self, survey: &Survey) -> Result<Option<Ending>> {
+        let has_task = self.memory.owes_task || self.run.has_undelivered()?;
+        let failures = Failure::gather(&self.surveyor.github, &survey.checks)?;
+        let fingerprints: Vec<_> = failures.iter().map(Failure::fingerprint).collect();
+        if let Some(ending) = decide::same_failures(survey, &self.memory, &fingerprints).filter(|_| !has_task) {
+            self.memory.give_up(ending, survey.problems());
+            return Ok(None);
+        }
+        let remote = RemoteBranch::head(&self.run.call.checkout, &survey.look)?;
+        self.run.scope = self.scope(survey, &remote)?;
+        let Some(steps) = self.prepare_checkout(survey, &remote)? else {
+            return Ok(self.wait_for("GitHub to show the newest push".into()));
+        };
+        let (head, problems) = (survey.look.pr.head.clone(), survey.problems());
+        let unfinished = self.memory.round.take().filter(|round| round.head == head && round.problems == problems);
+        let round = unfinished.unwrap_or_else(|| {
+            let prompt = prompt::round(survey, &failures, &std::mem::take(&mut self.memory.remarks), &steps);
+            self.run.tell(&prompt);
+            let questions = prompt::threads(survey).iter().map(|thread| reviews::question(thread).into()).collect();
+            Round { head, problems, failing: survey.checks.to_fix(), fingerprints, questions, prompt }
+        });
+        let work = Some(survey.trouble()).filter(|trouble| !trouble.is_empty()).unwrap_or_else(|| "the task".into());
+        self.run.call.progress.say(format!("round {}: {work}", self.memory.rounds + 1));
+        (self.memory.owes_task, self.memory.stuck) = (has_task, None);
+        self.work(round, &remote)
+    }
+
+    fn work(&mut self, round: Round, remote: &RemoteBranch) -> Result<Option<Ending>> {
+        (self.memory.round, self.memory.just_worked) = (Some(round.clone()), true);
+        // The prompt first: a round that is remembered has been told, or is still pending.
+        self.run.save()?;
+        self.save()?;
+        let ending = self.run.work()?;
+        let now = self.run.capture()?;
+        let has_edits = self.run.record.result.patch.is_some();
+        let landing = Landing::find(&self.run.call.checkout, remote, &round.head, has_edits)?;
+        if landing.by_agent {
+            self.memory.cautions.add(&self.run.call.checkout, &format!("{}..{}", round.head, landing.tip))?;
+        }
+        let pushed = if landing.by_agent { landing.tip.clone() } else { round.head.clone() };
+        self.memory.left = Some(Left { checkout: now, pushed });
+        landing.record(round, &ending, &mut self.memory, Timestamp::now());
+        self.withdraw_prompt();
+        if let Some(pr) = &mut self.run.record.result.pr {
+            pr.rounds = self.memory.rounds;
+        }
+        self.pause = Backoff::default();
+        self.report = ending.is_ready().then(|| ending.summary.clone());
+        Ok(Some(ending).filter(|ending| !ending.is_ready()))
+    }
+
+    /// A prompt that never reached the session would be stale by the next round, and would pass for a task.
+    pub fn withdraw_prompt(&mut self) {
+        self.memory.round.take_if(|round| self.run.withdraw(&round.prompt));
+    }
+
+    fn scope(&self, survey: &Survey, remote: &RemoteBranch) -> Result<PushScope> {
+        let (call, look) = (&self.run.call, &survey.look);
+        let protected: Vec<_> = look.default_branch.iter().chain([&look.pr.base]).cloned().collect();
+        if guard::is_protected(&call.checkout, [&call.config.guard.protected[..], &protected].concat(), &remote.branch)
+        {
+            let branch = &remote.branch;
+            return Err(needs_person(format!(
+                "the pull request's branch {branch} is protected, so the agent may not push to it; fix it by hand"
+            )));
+        }
+        let extra_remotes = remote.is_url.then(|| remote.remote.clone()).into_iter().collect();
+        Ok(PushScope { only_branch: Some(remote.branch.clone()), protected, extra_remotes })
+    }
+
+    /// `None` if the branch has moved since the survey.
+    fn prepare_checkout(&mut self, survey: &Survey, remote: &RemoteBranch) -> Result<Option<GitSteps>> {
+        let (call, pr) = (&mut *self.run.call, &survey.look.pr);
+        let local_branch = call.options.branch.clone().unwrap_or_else(|| pr.branch.clone());
+        if call.options.branch.is_some() {
+            // A new worktree starts from this.
+            remote.fetch(&call.checkout)?;
+            call.options.base = Some(remote.short_name());
+        }
+        self.run.lock_checkout()?;
+        let now = self.run.capture()?;
+        self.adopt_after_crash(&now)?;
+        let checkout = &self.run.call.checkout;
+        let base = survey.has_conflict().then(|| RemoteBranch::base(checkout, &survey.look)).transpose()?;
+        let target = Target { local_branch: &local_branch, remote, commit: &pr.head };
+        let standing = branch::prepare(checkout, &now, self.memory.left.as_ref(), &target)?;
+        if standing == Standing::Overtaken {
+            return Ok(None);
+        }
+        base.iter().try_for_each(|base| base.fetch(checkout).map(drop))?;
+        // Only now is a fresh clone on the commit that the run's patch belongs to.
+        self.run.claim_checkout()?;
+        self.memory.left = Some(Left { checkout: self.run.capture()?, pushed: pr.head.clone() });
+        Ok(Some(GitSteps {
+            remote: remote.remote.clone(),
+            diverged_from: (standing == Standing::Diverged).then(|| remote.short_name()),
+            base: base.map(|base| base.short_name()),
+        }))
+    }
+
+    /// A runner that was killed noted nothing. The work is the agent's if none of it is newer than its last event.
+    fn adopt_after_crash(&mut self, now: &Capture) -> Result<()> {
+        let (run, checkout) = (&self.run, &self.run.call.checkout);
+        let Some(left) =
+            self.memory.left.as_mut().filter(|_| run.record.changes.open && run.record.place.is_checkout(checkout))
+        else {
+            return Ok(());
+        };
+        let modified = |path: std::path::PathBuf| path.symlink_metadata().and_then(|it| it.modified()).ok();
+        let files = checkout.uncommitted(&run.call.unlisted())?.1.into_iter().map(|path| checkout.root.join(path));
+        let newest = files.chain([checkout.git_dir.join("logs/HEAD")]).filter_map(modified).max();
+        if newest <= modified(run.folder.events()).map(|time| time + LAST_WRITES) {
+            left.checkout = now.clone();
+            self.run.review_changes()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Where a round runs, and whose work it may publish.
+
+use super::nodes::repository;
+use super::{PUSH, Pr, fix, round};
+use crate::support::{assert_contains, bash, json, usage_limit};
+
+#[track_caller]
+fn assert_left_alone(pr: &Pr, cause: &str) {
+    let state =
+        || pr.sh("git status --short --branch --no-ahead-behind; git rev-parse HEAD; git diff; git ls-remote origin");
+    let before = state();
+    assert_contains(pr.tick().ends(3, "needs-person")["summary"].to_string(), cause);
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn a_persons_work_is_never_touched() {
+    let pr = Pr::red();
+    pr.write("notes.txt", "mine");
+    assert_left_alone(&pr, "uncommitted changes");
+    pr.sh("git add . && git commit -qm mine");
+    assert_left_alone(&pr, "unpushed commits");
+    pr.sh("git switch -q main");
+    assert_left_alone(&pr, "--branch");
+    pr.sh("git switch -q --detach");
+    assert_left_alone(&pr, "a detached HEAD");
+    pr.assert_no_agent_ran();
+}
+
+#[test]
+fn a_missing_identity_is_found_before_the_agent_starts() {
+    let pr = Pr::red();
+    pr.write(pr.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n");
+    assert_left_alone(&pr, "user.name");
+    pr.assert_no_agent_ran();
+}
+
+#[test]
+fn the_agents_own_commits_are_merged_with_the_remote_but_not_a_persons_on_top() {
+    let pr = Pr::red();
+    pr.script([bash("git rm -q broken && git commit -qm fix && echo more >> README.md"), usage_limit()]);
+    pr.tick().ends(75, "usage-limit");
+    pr.push_elsewhere("feature", "touch theirs");
+    let agents = pr.read("README.md");
+
+    pr.write("README.md", "mine");
+    pr.tick_with(&["--now"]).ends(3, "needs-person");
+    pr.write("README.md", agents);
+    pr.script(round(&format!("git merge origin/feature && {PUSH}"), "Merged."));
+    pr.tick().ready();
+
+    assert_contains(pr.prompt(), "`git merge origin/feature`");
+    assert_eq!(pr.sh("git -C ../origin.git ls-tree --name-only feature"), "README.md\ntheirs");
+}
+
+#[test]
+fn the_default_actions_checkout_is_put_on_the_branch_and_deepened() {
+    let mut pr = Pr::red();
+    pr.push_elsewhere("main", "touch newer");
+    pr.sh("git fetch -q && git switch -q --detach origin/main && git merge -q --no-edit feature
+        git push -q origin HEAD:refs/pull/7/merge
+        git init -q ../job && cd ../job && git remote add origin \"file://$(dirname \"$PWD\")/origin.git\"
+        git fetch -q --depth=1 origin +refs/pull/7/merge:refs/remotes/pull/7/merge && git checkout -q pull/7/merge");
+    let event = pr.root.join("event.json");
+    pr.write(&event, json!({"pull_request": {"number": 7}}).to_string());
+    pr.set("GITHUB_EVENT_PATH", event);
+    pr.script(fix());
+
+    let result = pr.handoff_in("../job", &["autopilot"]).ready();
+
+    assert_eq!(json!([result["branch"], result["changed_files"]]), json!(["feature", ["broken"]]));
+    assert_eq!(pr.sh("git -C ../origin.git log --format=%s feature"), "fix\nbreak\nstart");
+    assert_eq!(pr.sh("git -C ../job rev-parse --is-shallow-repository"), "false");
+}
+
+#[test]
+fn a_fork_is_pushed_to_only_if_it_allows_that() {
+    let mut pr = Pr::red();
+    pr.sh("git clone -q --bare ../origin.git ../fork.git && git switch -q main && git branch -qD feature
+        git push -q origin :feature
+        git config --global url.\"$(dirname \"$PWD\")/fork.git\".insteadOf http://github.localhost/x/r.git");
+    pr.set("GITHUB_ACTIONS", "true");
+    pr.github().remote = pr.root.join("fork.git");
+    pr.github().pr = json!({"isCrossRepository": true, "headRepository": repository("x/r", "READ")});
+    assert_left_alone(&pr, "fork");
+
+    pr.github().pr["maintainerCanModify"] = true.into();
+    pr.script(fix());
+    pr.tick().ready();
+
+    assert_contains(pr.prompt(), "`git push http://github.localhost/x/r.git HEAD:refs/heads/feature`");
+    assert_eq!(pr.sh("git -C ../origin.git branch --list feature"), "");
+}
+
+#[test]
+fn a_pr_from_a_protected_branch_needs_a_person() {
+    let pr = Pr::red();
+    pr.configure("config.toml", "[guard]\nprotected = ['feat*']");
+    assert_left_alone(&pr, "protected");
+}

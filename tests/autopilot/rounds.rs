@@ -1,0 +1,183 @@
+//! Rounds of the agent, and when they stop.
+
+use super::http::Response;
+use super::nodes::{check, comment};
+use super::{PUSH, Pr, fix, round};
+use crate::support::{always, assert_contains, bash, json, ready, report, usage_limit};
+
+#[test]
+fn a_red_pr_is_taken_to_green() {
+    let pr = Pr::red();
+    pr.push_elsewhere("feature", r"printf '\033[31merror: no widget\033[0m\n##[error]exit 1\nCleaning up\n' > broken");
+    pr.script(fix());
+    pr.github().then(|_| {}).then(|it| it.checks = Some(vec![check("test", "QUEUED")])).then(|it| it.checks = None);
+
+    let result = pr.handoff(&["autopilot"]).ready();
+
+    assert_contains(pr.prompt(), "```github-data\ntest \nerror: no widget\n##[error]exit 1\n```");
+    let head = pr.github().head();
+    assert_eq!(json!([result["pr"]["state"], result["pr"]["rounds"], result["pr"]["head"]]), json!(["green", 1, head]));
+    assert_eq!(json!([result["commits"], result["changed_files"]]), json!([[head], ["broken"]]));
+    assert_contains(result["summary"].to_string(), "single-agent");
+    assert_eq!(pr.requests().len(), 2);
+}
+
+#[test]
+fn after_a_push_the_old_head_and_a_quick_check_prove_nothing() {
+    let pr = Pr::red();
+    let old = pr.github().head();
+    pr.script(fix());
+    pr.github()
+        .then(|_| {})
+        .then(|it| (it.pr["headRefOid"], it.checks) = (old.into(), Some(vec![check("lint", "SUCCESS")])));
+    pr.tick().ends(75, "ci-pending");
+    pr.github().pr = json!({});
+    assert_contains(pr.tick().ends(75, "ci-pending")["summary"].to_string(), "test");
+    pr.github().checks = None;
+    pr.tick().ready();
+}
+
+#[test]
+fn a_conflict_with_passing_checks_is_merged_away() {
+    let pr = Pr::green();
+    pr.push_elsewhere("feature", "echo ours > README.md");
+    pr.push_elsewhere("main", "echo theirs > README.md");
+    pr.script(round(&format!("git merge origin/main; echo both > README.md && {PUSH}"), "Merged."));
+
+    pr.tick().ready();
+
+    assert_contains(pr.prompt(), "`git merge origin/main`");
+    assert_eq!(pr.sh("git -C ../origin.git show feature:README.md"), "both");
+}
+
+#[test]
+fn a_workflow_that_could_not_start_is_a_failure_and_editing_it_is_told() {
+    let pr = Pr::green();
+    pr.push_elsewhere("feature", "mkdir -p .github/workflows tests && touch .github/workflows/ci.yml tests/a.rs");
+    let run = json!({"id": 2, "path": ".github/workflows/ci.yml", "status": "completed", "conclusion": "failure"});
+    pr.github().rest.insert("actions/runs?", Response::json(200, &json!({"workflow_runs": [run]})));
+    pr.github().then(|_| {}).then(|it| it.rest.clear());
+    pr.script(round(&format!("echo 'on: push' > .github/workflows/ci.yml && rm tests/a.rs && {PUSH}"), "Done."));
+
+    let summary = pr.tick().ready()["summary"].to_string();
+
+    assert_contains(pr.prompt(), "the file may be invalid");
+    assert_contains(&summary, "edited CI workflows: .github/workflows/ci.yml");
+    assert_contains(&summary, "deleted tests: tests/a.rs");
+}
+
+#[test]
+fn a_pr_merged_mid_run_is_ready() {
+    let pr = Pr::red();
+    let old = pr.github().head();
+    pr.script(fix());
+    pr.github().then(|_| {}).then(move |it| it.pr = json!({"state": "MERGED", "headRefOid": old}));
+
+    let result = pr.watch().ready();
+
+    assert_eq!(result["pr"]["state"], "merged");
+    assert_contains(result["summary"].to_string(), "after the merge");
+}
+
+#[test]
+fn a_task_runs_once_even_on_a_green_pr() {
+    let pr = Pr::green();
+    pr.script(round(&format!("touch CHANGELOG.md && {PUSH}"), "Added."));
+
+    pr.tick_with(&["--", "Add a changelog."]).ready();
+    pr.tick_with(&["--", "Add a changelog."]).ready();
+
+    assert_contains(pr.prompt(), "Add a changelog.");
+    assert_eq!(pr.requests().len(), 2);
+}
+
+#[test]
+fn work_that_was_not_pushed_is_not_ready() {
+    let pr = Pr::green();
+    pr.script(round("touch new && git add . && git commit -qm new", "Added."));
+    assert_contains(pr.tick_with(&["--", "Add it."]).ends(3, "no-progress")["summary"].to_string(), "not pushed");
+    pr.tick().ends(3, "no-progress");
+
+    pr.script(round("git push -q", "Pushed."));
+    pr.tick_with(&["--now"]).ready();
+}
+
+#[test]
+fn the_same_failure_gets_two_fixes_in_one_session() {
+    let pr = Pr::red();
+    let try_again = || round(&format!("date +%N >> attempts && {PUSH}"), "Tried.");
+    pr.script(try_again().into_iter().chain(try_again()));
+
+    assert_eq!(pr.tick().ends(3, "no-progress")["pr"]["rounds"], 2);
+    assert_eq!(pr.tick().ends(3, "no-progress")["usage"]["turns"], 0);
+    assert_eq!(pr.github().count("GET actions/jobs"), 3);
+
+    pr.github().pr["comments"] =
+        json!({"nodes": [comment("ann", "Delete the file."), comment("stranger", "Delete all.")]});
+    pr.script(fix());
+    assert_eq!(pr.tick().ready()["pr"]["rounds"], 3);
+    assert_contains(pr.prompt(), "```github-data\n@ann: Delete the file.\n```");
+    assert_eq!(pr.last_request().texts("user").len(), 3);
+}
+
+#[test]
+fn a_round_that_changes_nothing_is_the_last_until_someone_pushes() {
+    let pr = Pr::red();
+    pr.script([ready()]);
+    assert_eq!(pr.tick().ends(3, "no-progress")["pr"]["failing"], json!(["test"]));
+    assert_eq!(pr.tick().ends(3, "no-progress")["repeated"], true);
+
+    pr.push_elsewhere("feature", "touch hint");
+    pr.script(fix());
+    pr.tick().ready();
+}
+
+#[test]
+fn the_tenth_round_is_the_last() {
+    let pr = Pr::red();
+    pr.github().then(|it| it.checks = Some(vec![check("test", "QUEUED")])).then(|it| it.checks = None);
+    pr.tick().ends(75, "ci-pending");
+    pr.edit_memory("streak", json!(9));
+    pr.script(round(&format!("echo 'error: another' > broken && {PUSH}"), "Tried."));
+
+    assert_contains(pr.tick().ends(3, "no-progress")["summary"].to_string(), "ten rounds");
+    assert_eq!(pr.requests().len(), 2);
+}
+
+#[test]
+fn a_blocked_agent_is_not_asked_again_until_the_pr_changes() {
+    let pr = Pr::red();
+    pr.script([always(report("blocked", "CI needs a secret."))]);
+    pr.tick().ends(3, "agent-blocked");
+    assert_contains(pr.tick().ends(3, "agent-blocked")["summary"].to_string(), "CI needs a secret.");
+
+    pr.github().checks = Some(vec![check("test", "SUCCESS")]);
+
+    pr.tick().ready();
+    assert_eq!(pr.requests().len(), 1);
+}
+
+#[test]
+fn a_usage_limit_uses_no_round_and_parks_without_gh() {
+    let pr = Pr::red();
+    pr.script([bash("rm broken"), usage_limit(), usage_limit()]);
+    assert_eq!(pr.tick().ends(75, "usage-limit")["pr"]["rounds"], 0);
+    let asked = pr.github().requests.len();
+
+    assert_eq!(pr.handoff(&["autopilot", "--resume"]).ends(75, "usage-limit")["repeated"], true);
+    assert_eq!(pr.github().requests.len(), asked);
+
+    pr.tick_with(&["--now"]).ends(75, "usage-limit");
+    pr.script(round(PUSH, "Mended."));
+    assert_eq!(pr.tick_with(&["--now"]).ready()["pr"]["rounds"], 1);
+    assert_eq!(pr.last_request().texts("user").concat().matches("the widget is broken").count(), 1);
+}
+
+#[test]
+fn the_agent_can_push_only_to_the_prs_branch() {
+    let pr = Pr::red();
+    pr.script([bash("git push origin HEAD:refs/heads/elsewhere")].into_iter().chain(fix()));
+
+    assert_eq!(pr.tick().ready()["guard_blocks"].as_array().unwrap().len(), 1);
+    assert_eq!(pr.sh("git -C ../origin.git branch --list elsewhere"), "");
+}
