@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -87,7 +87,7 @@ impl Stray {
             }
             return Ok(verdict.err().or(self.forbidden_destination(policy, worktree)?));
         }
-        let is_ours = Worktree::holding(worktree).is_some_and(|worktree| worktree.common_dir == policy.common_dir);
+        let is_ours = Worktree::at(worktree).is_some_and(|worktree| worktree.common_dir == policy.common_dir);
         let Some(denial) = verdict.and_then(|()| policy.grants(Rule::Commit)).err().filter(|_| is_ours) else {
             return Ok(None);
         };
@@ -100,7 +100,7 @@ impl Stray {
     }
 
     /// Git notes each push in the log of the remote-tracking ref.
-    fn forbidden_destination(&self, policy: &Policy, worktree: &std::path::Path) -> Result<Option<Denial>> {
+    fn forbidden_destination(&self, policy: &Policy, worktree: &Path) -> Result<Option<Denial>> {
         let log =
             git::command(worktree).args(["log", "-g", "--remotes", "--date=unix", "--format=%gD %gs"]).answer()?;
         Ok(log.unwrap_or_default().lines().find_map(|line| {

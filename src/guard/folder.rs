@@ -25,7 +25,8 @@ pub struct Setup {
     pub git: PathBuf,
     /// Git's own folder of programs.
     pub exec_dir: PathBuf,
-    pub gh: Option<PathBuf>,
+    /// Each gh on PATH, in order.
+    pub gh: Vec<PathBuf>,
 }
 
 impl Folder {

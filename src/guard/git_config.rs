@@ -64,6 +64,10 @@ impl GitConfig {
     }
 }
 
+pub fn is_true(value: &str) -> bool {
+    !["", "false", "no", "off", "0"].contains(&value.to_lowercase().as_str())
+}
+
 /// A value or a subsection's name, as a config file needs it.
 pub fn quoted(value: &str) -> String {
     format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))

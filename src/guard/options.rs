@@ -42,6 +42,7 @@ impl Grammar {
 
     fn read(self, args: &[String], stop_at_operand: bool) -> Options<'_> {
         let mut options = Options { end: args.len(), ..Options::default() };
+        let known = self.known();
         let mut words = args.iter().map(String::as_str);
         while let Some(word) = words.next() {
             let is_operand = !word.starts_with('-') || word == "-";
@@ -54,19 +55,30 @@ impl Grammar {
             } else if is_operand {
                 options.operands.push(word);
             } else if let Some(long) = word.strip_prefix("--") {
-                options.given.push(self.long(long, &mut words));
+                options.given.push(long_option(&known, long, &mut words));
             } else {
-                self.cluster(&word[1..], &mut words, &mut options.given);
+                cluster(&known, &word[1..], &mut words, &mut options.given);
             }
         }
         options
     }
 
-    fn long<'a>(self, word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Given<'a> {
+    fn known(self) -> Vec<Known> {
+        let known = |entry: &'static str| {
+            let names = entry.trim_end_matches(['=', '?']);
+            let (first, name) = names.split_once('|').unwrap_or((names, names));
+            let short = first.chars().next().filter(|_| first.len() == 1);
+            Known { short, name, needs_value: entry.ends_with('='), takes_value: names != entry }
+        };
+ self.0.split_ascii_whitespace().map(known).collect()
+    }
+}
+
+    fn long_option<'a>(known: &[Known], word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Given<'a> {
         let (typed, attached) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
         let (typed, on) = polarity(typed);
         let starting =
-            || self.known().filter(|known| known.name.len() > 1 && polarity(known.name).0.starts_with(typed));
+            || known.iter().filter(|known| known.name.len() > 1 && polarity(known.name).0.starts_with(typed));
         let exact = starting().find(|known| polarity(known.name).0 == typed);
         let known = exact.or_else(|| starting().next().filter(|_| starting().count() == 1));
         let needs_value = on && known.as_ref().is_some_and(|known| known.needs_value);
@@ -74,10 +86,10 @@ impl Grammar {
         Given { name: known.map_or(typed, |known| polarity(known.name).0), on, value }
     }
 
-    fn cluster<'a>(self, letters: &'a str, rest: &mut impl Iterator<Item = &'a str>, given: &mut Vec<Given<'a>>) {
+    fn cluster<'a>(known: &[Known], letters: &'a str, rest: &mut impl Iterator<Item = &'a str>, given: &mut Vec<Given<'a>>) {
         for (at, letter) in letters.char_indices() {
             let (typed, attached) = letters[at..].split_at(letter.len_utf8());
-            let Some(known) = self.known().find(|known| known.short == Some(letter)) else {
+            let Some(known) = known.iter().find(|known| known.short == Some(letter)) else {
                 given.push(Given { name: typed, on: true, value: None });
                 continue;
             };
@@ -90,16 +102,6 @@ impl Grammar {
             }
         }
     }
-
-    fn known(self) -> impl Iterator<Item = Known> {
-        self.0.split_ascii_whitespace().map(|entry| {
-            let names = entry.trim_end_matches(['=', '?']);
-            let (first, name) = names.split_once('|').unwrap_or((names, names));
-            let short = first.chars().next().filter(|_| first.len() == 1);
-            Known { short, name, needs_value: entry.ends_with('='), takes_value: names != entry }
-        })
-    }
-}
 
 fn polarity(name: &str) -> (&str, bool) {
     name.strip_prefix("no-").map_or((name, true), |name| (name, false))

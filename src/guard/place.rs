@@ -43,7 +43,7 @@ impl Worktree {
         folder.ancestors().find_map(Self::at)
     }
 
-    fn at(root: &Path) -> Option<Self> {
+    pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let git_dir = if dot_git.is_dir() { dot_git } else { root.join(line_after(&dot_git, "gitdir: ")?) };
         let common_dir = git_dir.join(line_after(&git_dir.join("commondir"), "").unwrap_or_default());

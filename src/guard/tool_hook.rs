@@ -110,8 +110,15 @@ fn is_guarded(policy: &Policy, path: &Path) -> bool {
     // Husky's own folder only hands on to the scripts above it.
     let hooks = hooks.map(|hooks| if hooks.ends_with("_") { hooks.join("..") } else { hooks });
     let folders = [&policy.common_dir, &policy.state_dir, &policy.root.join(".git"), &policy.common_dir.join("hooks")];
-    let guarded = folders.into_iter().chain(&hooks).any(|folder| holds(&place::resolve(folder)));
+    let guarded = folders.into_iter().chain(&hooks).chain(&user_config(policy)).any(|folder| holds(&place::resolve(folder)));
     (guarded || holds(policy.folder.path())) && !is_scratch(policy, path)
+}
+
+/// The files that set the next run's rights, unless they are the project being worked on.
+fn user_config(policy: &Policy) -> Vec<PathBuf> {
+    let file = crate::config::path().into_iter();
+    let files = file.flat_map(|file| [file.with_file_name("roles"), file.with_file_name("lead.json"), file]);
+    files.filter(|file| !place::resolve(file).starts_with(&policy.root)).collect()
 }
 
 /// Files in git's folder that people do edit: the local ignore list, and a message for the next commit.

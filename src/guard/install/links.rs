@@ -21,7 +21,7 @@ pub fn real(program: &str) -> impl Iterator<Item = PathBuf> {
 pub fn make(setup: &Setup, handoff: &Path) -> Result<()> {
     let bin = setup.policy.folder.bin();
     fs::create_dir(&bin)?;
-    for name in ["git", tripwire::HELPER].into_iter().chain(setup.gh.as_ref().map(|_| "gh")) {
+    for name in ["git", tripwire::HELPER].into_iter().chain(setup.gh.first().map(|_| "gh")) {
         symlink(handoff, bin.join(name))?;
     }
     let git = setup.exec_dir.join("git").metadata()?.ino();

@@ -72,7 +72,7 @@ impl Guard {
         policy.right = around.map(|outer| outer.right).fold(policy.right, Ord::min);
 
         let handoff = std::env::current_exe()?;
-        let setup = Setup { policy, outer, git, exec_dir, gh: links::real("gh").next() };
+        let setup = Setup { policy, outer, git, exec_dir, gh: links::real("gh").collect() };
         let write = || {
             links::make(&setup, &handoff)?;
             fs::write(folder.journal(), "")?;

@@ -1,10 +1,11 @@
 //! What a git call would do, of the things that the rules are about.
 
 use super::{GitCall, Push, among};
+use crate::guard::git_config::is_true;
 use crate::guard::options::{Grammar, Options};
 
 const COMMIT: Grammar = Grammar(
-    "n|no-verify dry-run short porcelain long z|null F|file= m|message= c|reedit-message= C|reuse-message= \
+    "n|no-verify dry-run short porcelain long F|file= m|message= c|reedit-message= C|reuse-message= \
      t|template= author= date= fixup= squash= trailer= cleanup= pathspec-from-file= U|unified= inter-hunk-context= \
      S|gpg-sign? u|untracked-files?",
 );
@@ -40,12 +41,14 @@ pub enum Action {
         heads: Vec<String>,
         options_end: usize,
     },
-    /// Judged by the merge or rebase that git starts for it.
+    /// Makes no commit itself. The merge or rebase that git starts for it is judged in turn.
     Pull {
         skips_hooks: bool,
     },
     Push(Push),
     CleanIgnored,
+    /// Makes a remote a mirror, which would also turn the person's next push into one.
+    SetMirror,
     /// Writes or unsets `core.hooksPath`.
     SetHooksPath(Option<String>),
     /// Points a branch at an object, by plumbing.
@@ -55,7 +58,7 @@ pub enum Action {
 impl Action {
     pub fn of(call: &GitCall) -> Self {
         let (grammar, read): (Grammar, fn(&Options) -> Self) = match call.name {
-            "commit" => (COMMIT, |options| commit_unless(options, "dry-run short porcelain long null")),
+            "commit" => (COMMIT, commit),
             "rebase" => (REBASE, |options| commit_unless(options, "abort quit edit-todo show-current-patch")),
             "am" => (AM, |options| commit_unless(options, "abort quit show-current-patch")),
             "cherry-pick" | "revert" => (PICK, pick),
@@ -95,6 +98,11 @@ fn commit_unless(options: &Options, harmless: &str) -> Action {
     if options.has(harmless) { Action::Other } else { Action::Commit { skips_hooks: options.negates("verify") } }
 }
 
+fn commit(options: &Options) -> Action {
+    let only_shows_status = options.last("short porcelain long").is_some_and(|(_, on)| on);
+    if only_shows_status { Action::Other } else { commit_unless(options, "dry-run") }
+}
+
 fn pick(options: &Options) -> Action {
     let only_stages = options.negates("commit") && !options.has("continue skip");
     if only_stages { Action::Other } else { commit_unless(options, "abort quit") }
@@ -104,7 +112,6 @@ fn merge(options: &Options) -> Action {
     let skips_hooks = options.negates("verify");
     let fast_forward = options.last("ff ff-only");
     if options.has("abort quit squash") || options.negates("commit") || fast_forward == Some(("ff-only", true)) {
-        // No hook runs, but a pull's wish to skip them is refused alike, whatever the history.
         if skips_hooks { Action::Pull { skips_hooks } } else { Action::Other }
     } else if options.has("continue") || fast_forward == Some(("ff", false)) {
         Action::Commit { skips_hooks }
@@ -116,17 +123,20 @@ fn merge(options: &Options) -> Action {
 }
 
 fn clean(options: &Options) -> Action {
-    if options.has("x X") && !options.has("dry-run") { Action::CleanIgnored } else { Action::Other }
+    let takes_ignored = options.has("x X") || options.values("exclude").any(|pattern| pattern.starts_with('!'));
+    if takes_ignored && !options.has("dry-run") { Action::CleanIgnored } else { Action::Other }
 }
 
 fn config(options: &Options) -> Action {
     let is_key = |key: &str| key.eq_ignore_ascii_case("core.hookspath");
     let is_section = |section: &str| section.eq_ignore_ascii_case("core");
+    let is_mirror = |key: &str| super::matches("remote.*.mirror", &key.to_lowercase());
     match *options.operands.as_slice() {
         _ if !config_writes(options) => Action::Other,
         ["unset", key, ..] if is_key(key) => Action::SetHooksPath(None),
         [key, ..] if is_key(key) && options.has("unset unset-all") => Action::SetHooksPath(None),
         ["set", key, value, ..] | [key, value, ..] if is_key(key) => Action::SetHooksPath(Some(value.into())),
+        ["set", key, value, ..] | [key, value, ..] if is_mirror(key) && is_true(value) => Action::SetMirror,
         ["remove-section" | "rename-section", name, ..] | [name, ..] if is_section(name) => Action::SetHooksPath(None),
         _ => Action::Other,
     }

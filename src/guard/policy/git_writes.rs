@@ -12,22 +12,23 @@ const REF_LISTING: Grammar = Grammar(
      v|verify",
 );
 
-pub fn writes(call: &GitCall) -> bool {
-    let options = Grammar("n|dry-run").parse(call.args);
+impl GitCall<'_> {
+pub fn writes(&self) -> bool {
+    let options = Grammar("n|dry-run").parse(self.args);
     let verb = options.operands.first().copied().unwrap_or_default();
-    match call.name {
+    match self.name {
         "apply" => options.has("apply") || !options.has("check stat numstat summary"),
         "branch" | "tag" => {
-            let options = REF_LISTING.parse(call.args);
+            let options = REF_LISTING.parse(self.args);
             let lists = options.last("list contains merged points-at n").is_some()
-                || (call.name == "tag" && options.has("verify"));
+                || (self.name == "tag" && options.has("verify"));
             options.has("set-upstream-to unset-upstream edit-description") || !(lists || options.operands.is_empty())
         }
         "config" => {
-            let options = CONFIG.parse(call.args);
+            let options = CONFIG.parse(self.args);
             config_writes(&options) && !options.has("file")
         }
-        "fetch" => !call.args.iter().any(|arg| arg == "--dry-run"),
+        "fetch" => !self.args.iter().any(|arg| arg == "--dry-run"),
         "stash" => !among(verb, "list show"),
         "symbolic-ref" => options.operands.len() > 1 || options.has("d delete"),
         "bisect" => among(verb, "start good bad new old skip reset run replay"),
@@ -39,4 +40,5 @@ pub fn writes(call: &GitCall) -> bool {
         "worktree" => among(verb, "add lock move prune remove repair unlock"),
         name => among(name, WRITERS) || (among(name, WRITERS_WITH_DRY_RUN) && !options.has("dry-run")),
     }
+}
 }

@@ -71,9 +71,7 @@ fn gates(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn is_hook(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    ["pre", "post-", "commit-msg"].iter().any(|start| name.starts_with(start))
-        && !name.contains('.')
-        && is_runnable(file)
+    ["pre-", "post-", "prepare-commit", "commit-msg"].iter().any(|start| name.starts_with(start)) && !name.contains('.')
 }
 
 fn is_runnable(file: &Path) -> bool {

@@ -95,12 +95,13 @@ impl Policy {
         match action {
             Action::Push(push) => self.judge_push(push)?,
             Action::Commit { .. } => self.grants(Rule::Commit)?,
+            Action::SetMirror => return Err(Rule::Mirror.into()),
             Action::CleanIgnored => return Err(Rule::Clean.into()),
             _ => {}
         }
         // A nested handoff's bookkeeping switches hooks off. It is no shell command, and those the kernel stops.
         let bookkeeping = || call.setting("core.hookspath", environment).as_deref() == Some("/dev/null");
-        Rule::ReadOnly.forbids(self.right == GitRight::ReadOnly && git_writes::writes(call) && !bookkeeping())
+        Rule::ReadOnly.forbids(self.right == GitRight::ReadOnly && call.writes() && !bookkeeping())
     }
 }
 

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 
 use super::live::{self, Needs};
 use super::{Callers, ask, command_line, lossy};
-use crate::guard::denial::Denial;
+use crate::guard::denial::{Denial, Rule};
 use crate::guard::folder::{Folder, Setup};
 use crate::guard::policy::{Action, GitCall, among};
 use crate::guard::probe::Probe;
@@ -56,6 +56,8 @@ fn prepare(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut Com
     let probe = Probe::new(setup, &args[..call.globals.end]);
     let (mut question, mut ff_only_at) = (None, None);
     for policy in setup.policies() {
+        let is_receiving = callers.names().any(|name| name == "push");
+        Rule::Protected.forbids(!is_receiving && live::edits_a_remote(policy, &probe, &call)?)?;
         let verdict = policy.judge_git(&call, &action, &|name| std::env::var(name).ok());
         if (verdict.is_ok() && matches!(action, Action::Other)) || !probe.concerns(policy, action.push())? {
             continue;

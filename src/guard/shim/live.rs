@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::git::Stop;
 use crate::guard::denial::Rule;
-use crate::guard::policy::{Action, Policy, Push, Verdict, among};
+use crate::guard::git_config;
+use crate::guard::place::Place;
+use crate::guard::policy::{Action, GitCall, Policy, Push, Verdict, among};
 use crate::guard::probe::Probe;
 use crate::role::GitRight;
 
@@ -45,7 +47,7 @@ fn judge_hooks(policy: &Policy, probe: &Probe, action: &Action) -> Verdict {
     let setting = probe.config()?.setting("core.hookspath");
     let current = setting.map(|setting| setting.value.as_str());
     match action {
-        Action::SetHooksPath(None) => Rule::NoVerify.forbids(current.is_some() && policy.hooks.path.is_some()),
+        Action::SetHooksPath(None) => Rule::NoVerify.forbids(current.is_some()),
         Action::SetHooksPath(path) => policy.hooks.judge_path(path.as_deref(), &location.base),
         _ => {
             let passing = setting.is_some_and(|setting| setting.for_this_call);
@@ -56,12 +58,21 @@ fn judge_hooks(policy: &Policy, probe: &Probe, action: &Action) -> Verdict {
     }
 }
 
+/// A remote on this machine can also be changed from inside, with no push.
+pub fn edits_a_remote(policy: &Policy, probe: &Probe, call: &GitCall) -> Result<bool> {
+    let has_local_remote = || policy.remotes.iter().any(|remote| matches!(remote, Place::Local(_)));
+    if !(among(call.name, "branch fetch symbolic-ref tag update-ref") && has_local_remote() && call.writes()) {
+        return Ok(false);
+    }
+    let bare = probe.location()?.filter(|location| location.base == location.common_dir);
+    Ok(bare.is_some_and(|bare| policy.remotes.contains(&Place::Local(bare.common_dir.clone()))))
+}
+
 /// Refspecs, upstreams and config decide where a push lands, so git is asked for a dry run.
 fn judge_push(policy: &Policy, probe: &Probe, push: &Push, args: &[OsString]) -> Result<(), Stop> {
     let (config, remote) = (probe.config()?, probe.push_remote(push)?);
     let mirror = config.get(&format!("remote.{remote}.mirror"));
-    Rule::Mirror
-        .forbids(mirror.is_some_and(|value| !value.is_empty() && !among(&value.to_lowercase(), "false no off 0")))?;
+    Rule::Mirror.forbids(mirror.is_some_and(git_config::is_true))?;
     let forcing = config.section("remote", "push").any(|(name, refspec)| name == remote && refspec.starts_with('+'));
     Rule::Force.forbids(forcing && push.refspecs.is_empty())?;
 

@@ -4,6 +4,7 @@
 mod programs;
 mod shell;
 mod syntax;
+mod tree;
 mod walk;
 mod wrappers;
 mod writers;

@@ -78,6 +78,10 @@ impl<'a> Programs<'a> {
             {
                 self.policy.judge_branch(&branch)
             }
+            (Action::Push(push), _) => {
+                let key = format!("remote.{}.mirror", push.remote.as_deref().unwrap_or("origin"));
+                Rule::Mirror.forbids(call.setting(&key, &environment).as_deref() == Some("true"))
+            }
             (Action::SetHooksPath(Some(path)), _) => Rule::NoVerify.forbids(path == "/dev/null"),
             _ => Ok(()),
         });
@@ -88,12 +92,12 @@ impl<'a> Programs<'a> {
     fn runs_here(&self, call: &GitCall, shell: &Shell) -> Option<bool> {
         let mut there = shell.clone();
         for folder in call.globals.values("C") {
-            there.folder = there.locate(folder);
+            there.folder = there.locate(folder).filter(|folder| folder.is_dir());
         }
         if let Some(git_dir) = call.globals.value("git-dir").map(Into::into).or_else(|| shell.environment("GIT_DIR")) {
             return Some(self.policy.covers(&there.locate(&git_dir)?));
         }
-        let folder = there.folder.filter(|folder| folder.is_dir())?;
+        let folder = there.folder?;
         let is_ours = || Worktree::holding(&folder).is_some_and(|worktree| self.policy.covers(&worktree.common_dir));
         Some(folder == self.policy.root || (!self.made_repository && is_ours()))
     }

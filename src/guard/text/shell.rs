@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::syntax::{Node, Part, Word};
+use super::tree::{Node, Part, Word};
 use crate::guard::place;
 use crate::guard::policy::UNKNOWN;
 
@@ -94,7 +94,7 @@ impl Shell {
         fields
     }
 
-    fn value<'a>(&'a self, part: &'a Part) -> &'a str {
+    pub fn value<'a>(&'a self, part: &'a Part) -> &'a str {
         match part {
             Part::Text(text) => text,
             Part::Variable { name, .. } => self.variables.get(name).map_or("\0", |variable| &variable.value),

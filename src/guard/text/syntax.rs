@@ -1,56 +1,32 @@
-//! Shell text as the few shapes that the check needs. Only this file knows the parser.
+//! Shell text to a tree. Only this file knows the parser.
 
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use shuck_ast as ast;
 use shuck_parser::parser::Parser;
 
-pub enum Node {
-    Command(Command),
-    /// Its `cd` and its variables end with it.
-    Subshell(Vec<Node>),
-    /// May or may not run.
-    Branch(Vec<Node>),
-    Loop {
-        variable: String,
-        words: Vec<Word>,
-        body: Vec<Node>,
-    },
-    Function {
-        name: String,
-        body: Rc<Vec<Node>>,
-    },
-}
-
-#[derive(Default)]
-pub struct Command {
-    pub assignments: Vec<(String, Word)>,
-    pub words: Vec<Word>,
-    /// Files that it is redirected to.
-    pub outputs: Vec<Word>,
-    /// A here-document or here-string.
-    pub input: Option<Word>,
-}
-
-pub type Word = Vec<Part>;
-
-pub enum Part {
-    Text(String),
-    Variable {
-        name: String,
-        quoted: bool,
-    },
-    /// Known only once these have run.
-    Unknown(Vec<Node>),
-}
+use super::tree::{Command, Node, Part, Word};
 
 pub fn parse(source: &str) -> Result<Vec<Node>> {
-    let parsed = Parser::with_fuel(source, 100_000 + source.len()).parse();
+    ensure!(!overwhelms_parser(source), "it is nested too deeply");
+    // Never freed, since dropping the tree recurses once for each link of a chain. The process is about to end.
+    let parsed = ManuallyDrop::new(Parser::with_fuel(source, 100_000 + source.len()).parse());
     if parsed.is_err() {
         bail!("it is not shell that the guard can read ({})", parsed.strict_error());
     }
     Ok(Source(source).sequence(&parsed.file.body))
+}
+
+/// The parser bounds most nesting itself. It recurses freely on `time time …`, and rescans from each open brace.
+fn overwhelms_parser(source: &str) -> bool {
+    let keywords = source.split_ascii_whitespace().scan(0, |run, word| {
+        *run = if matches!(word, "time" | "-p" | "!" | "coproc") { *run + 1 } else { 0 };
+        Some(*run)
+    });
+    let open_braces = source.lines().map(|line| line.matches('{').count().saturating_sub(line.matches('}').count()));
+    keywords.max() > Some(100) || open_braces.max() > Some(1000)
 }
 
 #[derive(Clone, Copy)]
@@ -92,13 +68,26 @@ impl Source<'_> {
         if background { vec![Node::Subshell(nodes)] } else { nodes }
     }
 
-    fn binary(self, binary: &ast::BinaryCommand) -> Vec<Node> {
-        let (mut nodes, right) = (self.statement(&binary.left), self.statement(&binary.right));
-        match binary.op {
-            ast::BinaryOp::And => nodes.extend(right),
-            ast::BinaryOp::Or => nodes.push(Node::Branch(right)),
-            ast::BinaryOp::Pipe | ast::BinaryOp::PipeAll => return vec![Node::Subshell(nodes), Node::Subshell(right)],
+    /// A chain leans left and may be of any length, so it is read in a loop.
+    fn binary(self, last: &ast::BinaryCommand) -> Vec<Node> {
+        let mut chain = vec![last];
+        let mut first = &*last.left;
+        while let ast::Command::Binary(earlier) = &first.command {
+            chain.push(earlier);
+            first = &earlier.left;
         }
+        let (mut nodes, mut latest) = (Vec::new(), self.statement(first));
+        for link in chain.iter().rev() {
+            let right = self.statement(&link.right);
+            let (left, right) = match link.op {
+                ast::BinaryOp::And => (latest, right),
+                ast::BinaryOp::Or => (latest, vec![Node::Branch(right)]),
+                _ => (vec![Node::Subshell(latest)], vec![Node::Subshell(right)]),
+            };
+            nodes.extend(left);
+            latest = right;
+        }
+        nodes.extend(latest);
         nodes
     }
 

@@ -2,31 +2,40 @@
 
 use std::rc::Rc;
 
+use anyhow::anyhow;
+
 use super::programs::Programs;
 use super::shell::Shell;
-use super::syntax::{self, Command, Node, Part, Word};
+use super::syntax;
+use super::tree::{Command, Node, Part, Word};
 use super::wrappers::{self, Wrapped};
 use crate::guard::denial::Denial;
 use crate::guard::policy::{Policy, UNKNOWN, Verdict, among};
 
 /// Work is bounded by size and depth, never by a clock, so a busy machine gives the same verdict.
-const DEEPEST: usize = 20;
-const MOST_REPEATS: usize = 200;
+const DEEPEST: usize = 40;
+const MOST_BYTES: usize = 8 << 20;
+/// What a command costs besides its words, in bytes.
+const COMMAND_COST: usize = 32;
+/// Past these, a loop's variable is unknown and a function is not followed.
+const MOST_ROUNDS: usize = 200;
+const MOST_FUNCTIONS: usize = 200;
 
 pub struct Walk<'a> {
     programs: Programs<'a>,
     /// Of functions, wrappers and scripts in strings.
     depth: usize,
-    /// How often code may yet be followed that is not new: loop rounds, function calls, scripts in strings.
-    repeats_left: usize,
+    bytes: usize,
+    rounds: usize,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(policy: &'a Policy, branch: Option<String>) -> Self {
-        Self { programs: Programs::new(policy, branch), depth: 0, repeats_left: MOST_REPEATS }
+        Self { programs: Programs::new(policy, branch), depth: 0, bytes: 0, rounds: 0 }
     }
 
     pub fn script(&mut self, text: &str, shell: &mut Shell) -> Verdict {
+        self.spend(text.len() * self.depth)?;
         match syntax::parse(&text.replace(UNKNOWN, "${__unknown}")) {
             Ok(nodes) => self.nodes(&nodes, shell),
             // A script in a string may have been garbled by what is unknown in it.
@@ -45,17 +54,17 @@ impl<'a> Walk<'a> {
             }
             Node::Loop { variable, words, body } => {
                 let mut values = self.arguments(words, shell)?;
-                if values.is_empty() || values.len() > self.repeats_left {
+                if values.is_empty() || self.rounds + values.len() > MOST_ROUNDS {
                     values = vec![UNKNOWN.into()];
                 }
-                self.repeats_left = self.repeats_left.saturating_sub(values.len());
+                self.rounds += values.len();
                 values.iter().try_for_each(|value| {
                     shell.set(variable, value);
                     self.nodes(body, shell)
                 })
             }
             Node::Function { name, body } => {
-                if shell.functions.len() < MOST_REPEATS {
+                if shell.functions.len() < MOST_FUNCTIONS {
                     Rc::make_mut(&mut shell.functions).insert(name.clone(), body.clone());
                 }
                 Ok(())
@@ -64,6 +73,7 @@ impl<'a> Walk<'a> {
     }
 
     fn command(&mut self, command: &Command, shell: &mut Shell) -> Verdict {
+        self.spend(COMMAND_COST)?;
         let words = self.arguments(&command.words, shell)?;
         let outputs = self.arguments(&command.outputs, shell)?;
         self.programs.judge_writes(&outputs, shell)?;
@@ -91,7 +101,9 @@ impl<'a> Walk<'a> {
         Ok(words.iter().flat_map(|word| shell.fields(word)).collect())
     }
 
+    /// Follows the commands in a word, and pays for its expansion.
     fn substitutions(&mut self, word: &Word, shell: &Shell) -> Verdict {
+        self.spend(word.iter().map(|part| 1 + shell.value(part).len()).sum())?;
         word.iter().try_for_each(|part| match part {
             Part::Unknown(nodes) if !nodes.is_empty() => self.nodes(nodes, &mut shell.clone()),
             _ => Ok(()),
@@ -101,13 +113,17 @@ impl<'a> Walk<'a> {
     fn run(&mut self, words: &[String], input: Option<&str>, shell: &mut Shell) -> Verdict {
         let Some((name, args)) = words.split_first() else { return Ok(()) };
         if let Some(body) = shell.functions.get(name).cloned() {
-            return self.deeper(shell, |walk, shell| walk.nodes(&body, shell));
+            // A call to itself shows nothing new.
+            Rc::make_mut(&mut shell.functions).insert(name.clone(), Rc::default());
+            self.deeper(shell, |walk, shell| walk.nodes(&body, shell))?;
+            Rc::make_mut(&mut shell.functions).insert(name.clone(), body);
+            return Ok(());
         }
         let program = name.rsplit('/').next().unwrap_or_default();
         match program {
             "cd" | "pushd" | "popd" => {
                 let target = args.iter().find(|arg| !among(arg, "-- -L -P")).filter(|arg| !arg.starts_with(['-', '+']));
-                shell.folder = target.and_then(|target| shell.locate(target));
+                shell.folder = target.and_then(|target| shell.locate(target)).filter(|folder| folder.is_dir());
             }
             "export" | "declare" | "typeset" | "local" | "readonly" => {
                 for arg in args {
@@ -120,7 +136,11 @@ impl<'a> Walk<'a> {
                     }
                 }
             }
-            "read" | "unset" | "mapfile" | "readarray" | "source" | "." => shell.forget_variables(),
+            "read" | "unset" | "mapfile" | "readarray" => shell.forget_variables(),
+            "source" | "." => {
+                shell.forget_variables();
+                shell.folder = None;
+            }
             "eval" => return self.deeper(shell, |walk, shell| walk.script(&args.join(" "), shell)),
             _ => {}
         }
@@ -138,14 +158,17 @@ impl<'a> Walk<'a> {
     }
 
     fn deeper(&mut self, shell: &mut Shell, follow: impl FnOnce(&mut Self, &mut Shell) -> Verdict) -> Verdict {
-        if self.depth == DEEPEST || self.repeats_left == 0 {
-            // What is not followed may have gone anywhere.
-            shell.folder = None;
-            return Ok(());
+        if self.depth == DEEPEST {
+            return Err(anyhow!("it is nested more than {DEEPEST} deep").into());
         }
-        (self.depth, self.repeats_left) = (self.depth + 1, self.repeats_left - 1);
+        self.depth += 1;
         let verdict = follow(self, shell);
         self.depth -= 1;
         verdict
+    }
+
+    fn spend(&mut self, bytes: usize) -> Verdict {
+        self.bytes += bytes;
+        if self.bytes > MOST_BYTES { Err(anyhow!("it expands to more than 8 MiB").into()) } else { Ok(()) }
     }
 }
