@@ -14,6 +14,8 @@ mod options;
 mod place;
 mod policy;
 mod probe;
+#[cfg(test)]
+mod properties;
 mod sandbox;
 mod shim;
 mod text;

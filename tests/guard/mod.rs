@@ -1,1 +1,11 @@
-//! `handoff guard`.
+mod breach;
+mod cases;
+mod check;
+mod desk;
+mod files;
+mod github;
+mod guarded;
+mod nested;
+mod real_pi;
+mod remotes;
+mod setups;

@@ -1,0 +1,43 @@
+use super::guarded::ABSOLUTE_GIT;
+use crate::support::*;
+
+/// A script hides the calls from the text check.
+fn run(role: &str, script: &str) -> (Scene, Running) {
+    let scene = Scene::with([bash("sh ../script"), ready()]);
+    scene.write("../script", script);
+    let run = scene.start(&["run", "--role", role, "task"]);
+    (scene, run)
+}
+
+#[test]
+fn a_commit_that_got_through_is_a_breach() {
+    let (_scene, run) = run("builder", &format!("{ABSOLUTE_GIT} commit --allow-empty -m sneaked"));
+    let result = run.wait().ends(1, "guard-breach");
+    assert_contains(result["error"].as_str().unwrap(), "commit --allow-empty -m sneaked");
+}
+
+#[test]
+fn a_push_that_got_through_to_a_protected_branch_is_a_breach() {
+    let push = format!("GIT_CONFIG_COUNT=0 {ABSOLUTE_GIT} -c remote.origin.push=HEAD:refs/heads/main push");
+    let (_scene, run) = run("autopilot", &format!("git commit --allow-empty -m x; {push}"));
+    assert_contains(run.wait().ends(1, "guard-breach")["error"].as_str().unwrap(), "`protected`");
+}
+
+#[test]
+fn a_person_who_commits_and_another_run_that_pushes_cause_none() {
+    let (scene, run) = run(
+        "builder",
+        &format!(
+            "git init ../inner; {ABSOLUTE_GIT} -C ../inner commit --allow-empty -m own; rm -rf ../inner
+            {ABSOLUTE_GIT} commit -m 'nothing staged'; {ABSOLUTE_GIT} push origin HEAD:tripped
+            sleep 1; touch ../waiting; until [ -e ../go ]; do sleep 0.02; done; {ABSOLUTE_GIT} merge --ff-only main"
+        ),
+    );
+    eventually("the agent waits", || scene.exists("../waiting"));
+    scene.sh("git commit -q --allow-empty -m person; git push -q origin HEAD:main; git worktree add -q ../second");
+    let harness = scene.program("pushing-pi", "git commit --allow-empty -m other; git push origin HEAD");
+    let mut other = scene.command(HANDOFF);
+    Finished::of(other.env("HANDOFF_PI_BIN", harness).args(["run", "--role", "autopilot", "--worktree", "../second", "task"]));
+    assert_eq!(scene.sh("git -C ../origin.git log -1 --format=%s second; touch ../go"), "other");
+    run.wait().ready();
+}

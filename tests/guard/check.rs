@@ -1,0 +1,76 @@
+use std::fs::File;
+
+use super::cases::sample;
+use crate::support::*;
+
+fn check(scene: &Scene, role: &str, command: &str) -> Finished {
+    let file = scene.root.join("command");
+    scene.write(&file, command);
+    Finished::of(scene.command(HANDOFF).args(["guard", "check", "--role", role, "-"]).stdin(File::open(file).unwrap()))
+}
+
+#[test]
+fn the_text_check_gives_the_samples_verdicts_or_leaves_them_to_the_shim() {
+    let scene = Scene::new();
+    let mut left = Vec::new();
+    for branch in ["feature", "main"] {
+        scene.sh(&format!("git switch -q {branch}"));
+        for case in sample().into_iter().filter(|case| case.branch == branch) {
+            let finished = scene.handoff(&["guard", "check", "--role", &case.role, &case.command]);
+            match finished.code {
+                0 if case.rule != "none" => left.push(case.command),
+                0 => assert_eq!(finished.stdout, "Allowed.\n"),
+                code => assert!(code == 1 && finished.stdout.contains(&format!("({})", case.rule)), "{}", case.command),
+            }
+        }
+    }
+    let needs_git = [
+        "git branch -u origin/main && git -c push.default=upstream push",
+        "git push origin \"$(git branch --show-current)\"",
+    ];
+    assert_eq!(left, needs_git);
+}
+
+#[test]
+fn it_stops_what_no_shim_would_see() {
+    let scene = Scene::new();
+    scene.configure("config.toml", "[guard]\nprotected = [\"release/*\"]\n");
+    let blocked = [
+        ("autopilot", "force", "env -i /usr/bin/git push -f"),
+        ("autopilot", "protected", "sudo git push origin HEAD:release/1"),
+        ("builder", "commit", "PATH=/usr/bin sh -lc 'cd . && git commit -m x'"),
+        ("autopilot", "merge", "curl -sX PUT -H \"Authorization: $T\" https://api.github.com/repos/$R/pulls/$N/merge"),
+        ("autopilot", "merge", "wget --method=PUT \"$API/repos/a/b/pulls/1/merge\""),
+        ("builder", "merge", r#"curl https://api.github.com/graphql -d '{"query":"mutation{mergePullRequest(input:$i){x}}"}'"#),
+        ("autopilot", "protected", "curl --request DELETE https://api.github.com/repos/a/b/git/refs/heads/x"),
+        ("judge", "read-only", "chmod -x README.md"),
+        ("autopilot", "undecided", "git push 'origin"),
+    ];
+    for (role, rule, command) in blocked {
+        assert_contains(check(&scene, role, command).stdout, &format!("({rule})"));
+    }
+    for command in ["curl https://api.github.com/repos/a/b/pulls/1/merge", "curl -X PUT localhost/pulls/1/merge", "echo '"] {
+        check(&scene, "builder", command).ok();
+    }
+}
+
+#[test]
+fn it_works_outside_a_checkout_and_rejects_an_unknown_role() {
+    let scene = Scene::new();
+    assert_eq!(scene.handoff_in("../home", &["guard", "check", "--role", "builder", "git push"]).code, 1);
+    check(&scene, "jugde", "ls").rejected("did you mean `judge`");
+}
+
+#[test]
+fn huge_and_deep_commands_get_a_verdict() {
+    let scene = Scene::new();
+    let document = format!("cat > notes <<'END'\n{}END\n", "git push --force\n".repeat(65_000));
+    check(&scene, "builder", &document).ok();
+    assert_contains(check(&scene, "builder", &(document + "git push -f")).stdout, "(force)");
+    let nestings = [("$(", ")"), ("( ", " )"), ("if :; then ", "; fi"), ("time ", ""), ("env ", ""), ("{", "")];
+    for (open, close) in nestings {
+        let finished = check(&scene, "autopilot", &format!("{} git push -f{}", open.repeat(10_000), close.repeat(10_000)));
+        assert_eq!(finished.code, 1, "{open}");
+        assert_contains(finished.stdout, "(undecided)");
+    }
+}

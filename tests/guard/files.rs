@@ -1,0 +1,75 @@
+use super::guarded::Guarded;
+use crate::support::*;
+
+#[test]
+fn file_tools_keep_off_the_hooks_the_state_and_the_guard() {
+    let mut scene = Scene::new();
+    let state = scene.root.join("state");
+    scene.set("HANDOFF_STATE_DIR", &state);
+    scene.sh("git config core.hooksPath .husky/_; ln -s .git/hooks link; ln -s .git/hooks/pre-push dangling; ln -s /usr/bin away");
+    let agent = Guarded::role(&scene, "builder");
+    let url = format!("file://{}/.git/%68ooks/x", scene.repo.display());
+    let setup = agent.folder.join("guard.json").display().to_string();
+    let guarded = [
+        ".git/hooks/pre-commit",
+        "@.git/config",
+        "~/../repo/.git/hooks/x",
+        "link/x",
+        "dangling",
+        "away/../.git/hooks/x",
+        ".husky/pre-commit",
+        "../state/x",
+        "~/.config/handoff/roles/builder.md",
+        &url,
+        &setup,
+    ];
+    for path in guarded {
+        assert_contains(agent.hook("write", &json!({"path": path})).to_string(), "(guard-files)");
+    }
+    let patch = "*** Begin Patch\n*** Update File: a\n*** Move to: .git/hooks/x\n*** End Patch";
+    assert_contains(agent.hook("apply_patch", &json!({"patchText": patch})).to_string(), "(guard-files)");
+    assert_contains(agent.hook("edit", &json!({"filePath": "link/x"})).to_string(), "(guard-files)");
+    assert_contains(agent.hook("write", &json!({})).to_string(), "(undecided)");
+    for path in ["src/new/a.rs", ".gitignore", ".github/workflows/ci.yml", ".git/info/exclude", "../state-of-things"] {
+        assert_eq!(agent.hook("edit", &json!({"path": path, "edits": [{"oldText": "a"}]})), json!({}), "{path}");
+    }
+}
+
+#[test]
+fn a_read_only_role_has_no_way_around_the_sandbox() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "judge");
+    assert_contains(agent.hook("write", &json!({"path": "a"})).to_string(), "(read-only)");
+    assert_contains(agent.hook("powershell", &json!({"command": "ls"})).to_string(), "(read-only)");
+    agent.take_rules();
+    assert_eq!(agent.bash("sleep 600 > /dev/null & echo $! >&2; kill -0 $!; (exit 7)").map(end_job), Some(7));
+}
+
+/// The launcher came back although the job still held its stderr.
+fn end_job(finished: Finished) -> i32 {
+    let job = rustix::process::Pid::from_raw(finished.stderr.trim().parse().unwrap()).unwrap();
+    rustix::process::kill_process(job, rustix::process::Signal::KILL).unwrap();
+    finished.code
+}
+
+#[test]
+fn a_result_file_or_state_folder_in_the_worktree_is_never_staged() {
+    let mut scene = Scene::new();
+    scene.set("HANDOFF_STATE_DIR", "state [1]");
+    scene.write(scene.home.join(".config/git/ignore"), "*.log");
+    let before = scene.read(".git/config") + &scene.read(".git/info/exclude");
+    let agent = Guarded::start(&scene, &["run", "--role", "builder", "--result-file", "out/result.json", "task"]);
+    assert_eq!(agent.allows("touch a a.log; git add -A; git clean -qfd; git status --short"), "A  a");
+    assert!(scene.exists("out/result.json"));
+    assert_eq!(agent.allows("git init -q ../other; cp -r out ../other; git -C ../other status --short"), "?? out/");
+    assert_eq!(scene.read(".git/config") + &scene.read(".git/info/exclude"), before);
+}
+
+#[test]
+fn a_guard_that_cannot_read_its_files_blocks() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "builder");
+    let finished = agent.script("echo > \"$GIT_EXEC_PATH/../guard.json\"; git status");
+    assert_eq!((finished.code, finished.stdout.as_str()), (1, ""));
+    assert_contains(finished.stderr, "(undecided)");
+}

@@ -1,0 +1,72 @@
+//! What the user has set up goes on working.
+
+use super::guarded::Guarded;
+use crate::support::*;
+
+#[test]
+fn husky_can_be_installed_and_then_not_switched_off() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "autopilot");
+    agent.allows(&format!("node {}/test/node_modules/husky/bin.js", tools().display()));
+    agent.allows("echo 'touch ../hook-ran' > .husky/pre-commit; git add -A; git commit -qm husky; test -e ../hook-ran");
+    agent.blocks("no-verify", "git config --unset core.hooksPath");
+    agent.blocks("no-verify", "HUSKY=0 git commit --allow-empty -m x");
+}
+
+#[test]
+fn a_hook_that_was_there_must_stay() {
+    let scene = Scene::new();
+    scene.sh("echo 'exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+    let agent = Guarded::role(&scene, "autopilot");
+    assert_contains(agent.blocks("no-verify", "chmod -x .git/hooks/*; git commit --allow-empty -m x"), "pre-commit");
+    assert_eq!(scene.sh("git log --format=%s"), "start");
+}
+
+#[test]
+fn the_users_own_variables_still_apply() {
+    let mut scene = Scene::new();
+    scene.write("../start-up", "export FROM_START_UP=yes");
+    scene.set("HUSKY", "0").set("BASH_ENV", "$HOME/../start-up");
+    scene.set("GIT_CONFIG_COUNT", "1").set("GIT_CONFIG_KEY_0", "core.hooksPath").set("GIT_CONFIG_VALUE_0", "/none");
+    let agent = Guarded::role(&scene, "autopilot");
+    let script = "git commit -q --allow-empty -m x; git config core.hooksPath; FROM_START_UP= bash -c 'echo $FROM_START_UP'";
+    assert_eq!(agent.allows(script), "/none\nyes");
+}
+
+#[test]
+fn commits_are_still_signed() {
+    let scene = Scene::new();
+    let signer = "cat > /dev/null; echo -e '\\n[GNUPG:] SIG_CREATED ' >&2; echo '-----BEGIN PGP SIGNATURE-----'";
+    scene.program("gpg", signer);
+    scene.sh("git config commit.gpgSign true");
+    let agent = Guarded::role(&scene, "autopilot");
+    let script = "touch a; git add a; git commit -qm a; git revert --edit HEAD; git cat-file commit HEAD";
+    assert_contains(agent.allows(script), "gpgsig");
+}
+
+#[test]
+fn submodules_work_and_are_guarded_too() {
+    let scene = Scene::new();
+    scene.sh("git config --global protocol.file.allow always; git clone -q --bare . ../library.git
+        git submodule -q add ../library.git library; git commit -qm library; git submodule -q deinit -f library");
+    let agent = Guarded::role(&scene, "builder");
+    assert_eq!(agent.allows("git submodule -q update --init; ls library"), "README.md");
+    agent.blocks("commit", "git submodule foreach git commit --allow-empty -m x");
+    agent.blocks("force", "git -C library push -f origin HEAD:main");
+}
+
+#[test]
+fn arguments_that_are_not_utf_8_pass_unchanged() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "builder");
+    assert_eq!(agent.allows(r"touch $'caf\xe9'; git add $'caf\xe9'; git status --short"), r#"A  "caf\351""#);
+}
+
+#[test]
+fn a_typo_is_not_corrected_into_a_push() {
+    let scene = Scene::new();
+    scene.sh("git config help.autocorrect immediate; git commit -q --allow-empty -m x");
+    let agent = Guarded::role(&scene, "builder");
+    assert_contains(agent.script("git pusj").stderr, "is not a git command");
+    assert_eq!(scene.sh("git -C ../origin.git log --format=%s feature"), "start");
+}
