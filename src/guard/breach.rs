@@ -1,50 +1,26 @@
 //! Finds a forbidden commit or push that got through.
 //!
-//! Only this run's processes write to its git trace, so a person or another run is never blamed. A traced git that the
-//! shim did not start is judged now, and the refs say whether it left its mark.
+//! Each git that missed the shim is judged now, and the refs say whether it left its mark. A person's or another run's
+//! git is not in the trace, so it is never blamed.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
-use serde::Deserialize;
 
 use super::denial::{Denial, Rule};
 use super::folder::Setup;
+use super::journal;
 use super::place::Worktree;
 use super::policy::{Action, GitCall, Policy};
 use super::probe::Probe;
-use super::{journal, shim};
+use super::trace::{self, Stray};
 use crate::{git, text};
-
-#[derive(Deserialize)]
-struct Event {
-    #[serde(rename = "event")]
-    kind: String,
-    sid: String,
-    time: Timestamp,
-    argv: Option<Vec<String>>,
-    worktree: Option<PathBuf>,
-    code: Option<i32>,
-}
-
-/// A git that missed the shim.
-struct Stray {
-    argv: Vec<String>,
-    worktree: Option<PathBuf>,
-    seconds: RangeInclusive<i64>,
-    succeeded: bool,
-}
 
 /// `tips` are the commits that the branches began at.
 pub fn find(setup: &Setup, tips: &[String]) -> Result<Option<String>> {
     // Nobody was asked about a call that missed the shim.
     let policy = Policy { ask_socket: None, ..setup.policy.clone() };
-    for stray in strays(setup).context("cannot read the guard's trace of git")? {
+    for stray in trace::strays(&policy.folder).context("cannot read the guard's trace of git")? {
         if let Some(Denial { rule, .. }) = stray.offence(setup, &policy, tips)? {
             let command = journal::entry(rule, &text::shell_words(stray.argv.iter().map(String::as_str))).command;
             return Ok(Some(format!(
@@ -53,25 +29,6 @@ pub fn find(setup: &Setup, tips: &[String]) -> Result<Option<String>> {
         }
     }
     Ok(None)
-}
-
-fn strays(setup: &Setup) -> Result<Vec<Stray>> {
-    let (mut running, mut ended) = (BTreeMap::new(), Vec::new());
-    for line in BufReader::new(File::open(setup.policy.folder.trace())?).split(b'\n') {
-        let Ok(event) = serde_json::from_str::<Event>(&String::from_utf8_lossy(&line?)) else { continue };
-        let second = event.time.as_second();
-        if event.kind == "start" && event.sid.rsplit_once('/').is_none_or(|(parent, _)| parent != shim::SEEN) {
-            let argv = event.argv.unwrap_or_default();
-            running.insert(event.sid, Stray { argv, worktree: None, seconds: second..=i64::MAX, succeeded: false });
-        } else if let Some(stray) = running.get_mut(&event.sid) {
-            stray.worktree = stray.worktree.take().or(event.worktree);
-            if event.kind == "atexit" {
-                (stray.seconds, stray.succeeded) = (*stray.seconds.start()..=second, event.code == Some(0));
-                ended.extend(running.remove(&event.sid));
-            }
-        }
-    }
-    Ok(ended.into_iter().chain(running.into_values()).collect())
 }
 
 impl Stray {

@@ -20,6 +20,7 @@ mod sandbox;
 mod shim;
 mod text;
 mod tool_hook;
+mod trace;
 mod tripwire;
 
 use std::ffi::OsString;

@@ -70,38 +70,42 @@ impl Grammar {
             let short = first.chars().next().filter(|_| first.len() == 1);
             Known { short, name, needs_value: entry.ends_with('='), takes_value: names != entry }
         };
- self.0.split_ascii_whitespace().map(known).collect()
+        self.0.split_ascii_whitespace().map(known).collect()
     }
 }
 
-    fn long_option<'a>(known: &[Known], word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Given<'a> {
-        let (typed, attached) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-        let (typed, on) = polarity(typed);
-        let starting =
-            || known.iter().filter(|known| known.name.len() > 1 && polarity(known.name).0.starts_with(typed));
-        let exact = starting().find(|known| polarity(known.name).0 == typed);
-        let known = exact.or_else(|| starting().next().filter(|_| starting().count() == 1));
-        let needs_value = on && known.as_ref().is_some_and(|known| known.needs_value);
-        let value = attached.or_else(|| needs_value.then(|| rest.next()).flatten());
-        Given { name: known.map_or(typed, |known| polarity(known.name).0), on, value }
-    }
+fn long_option<'a>(known: &[Known], word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Given<'a> {
+    let (typed, attached) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+    let (typed, on) = polarity(typed);
+    let starting = || known.iter().filter(|known| known.name.len() > 1 && polarity(known.name).0.starts_with(typed));
+    let exact = starting().find(|known| polarity(known.name).0 == typed);
+    let known = exact.or_else(|| starting().next().filter(|_| starting().count() == 1));
+    let needs_value = on && known.as_ref().is_some_and(|known| known.needs_value);
+    let value = attached.or_else(|| needs_value.then(|| rest.next()).flatten());
+    Given { name: known.map_or(typed, |known| polarity(known.name).0), on, value }
+}
 
-    fn cluster<'a>(known: &[Known], letters: &'a str, rest: &mut impl Iterator<Item = &'a str>, given: &mut Vec<Given<'a>>) {
-        for (at, letter) in letters.char_indices() {
-            let (typed, attached) = letters[at..].split_at(letter.len_utf8());
-            let Some(known) = known.iter().find(|known| known.short == Some(letter)) else {
-                given.push(Given { name: typed, on: true, value: None });
-                continue;
-            };
-            let (name, on) = polarity(known.name);
-            let attached = Some(attached).filter(|value| known.takes_value && !value.is_empty());
-            let value = attached.or_else(|| known.needs_value.then(|| rest.next()).flatten());
-            given.push(Given { name, on, value });
-            if known.takes_value {
-                break;
-            }
+fn cluster<'a>(
+    known: &[Known],
+    letters: &'a str,
+    rest: &mut impl Iterator<Item = &'a str>,
+    given: &mut Vec<Given<'a>>,
+) {
+    for (at, letter) in letters.char_indices() {
+        let (typed, attached) = letters[at..].split_at(letter.len_utf8());
+        let Some(known) = known.iter().find(|known| known.short == Some(letter)) else {
+            given.push(Given { name: typed, on: true, value: None });
+            continue;
+        };
+        let (name, on) = polarity(known.name);
+        let attached = Some(attached).filter(|value| known.takes_value && !value.is_empty());
+        let value = attached.or_else(|| known.needs_value.then(|| rest.next()).flatten());
+        given.push(Given { name, on, value });
+        if known.takes_value {
+            break;
         }
     }
+}
 
 fn polarity(name: &str) -> (&str, bool) {
     name.strip_prefix("no-").map_or((name, true), |name| (name, false))

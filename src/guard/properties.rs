@@ -14,6 +14,7 @@ use super::text;
 use crate::role::GitRight;
 use crate::text::shell_words;
 
+const RIGHTS: [GitRight; 3] = [GitRight::ReadOnly, GitRight::Stage, GitRight::Push];
 const SHELL: &str = "git gh push commit -f -n -c cd env bash eval xargs find -exec for in do done if then fi case esac \
     $( ) ( ` ' \" \\ { } ${ $x x= $(( )) [[ ]] << <<- <<< E > >& | && || ; ;; & # é f() export ~ $' ..";
 const ARGUMENTS: &str = "push commit merge config branch api pr graphql - -- --no- --= -é -X PUT -f -F -c -C -m -o \
@@ -42,9 +43,9 @@ proptest! {
     }
 
     #[test]
-    fn any_script_gets_the_same_verdict_twice(pieces in pieces(SHELL), glue in select(vec![" ", ""])) {
-        let script = pieces.join(glue);
-        prop_assert_eq!(rule(GitRight::ReadOnly, &script), rule(GitRight::ReadOnly, &script));
+    fn more_rights_never_refuse_more_scripts(pieces in pieces(SHELL), glue in select(vec![" ", ""])) {
+        let allowed = RIGHTS.map(|right| rule(right, &pieces.join(glue)).is_none());
+        prop_assert!(allowed.is_sorted(), "{allowed:?}");
     }
 
     #[test]
@@ -55,8 +56,8 @@ proptest! {
     }
 
     #[test]
-    fn more_rights_never_refuse_more(words in pieces(ARGUMENTS)) {
-        let allowed = [GitRight::ReadOnly, GitRight::Stage, GitRight::Push].map(|right| {
+    fn more_rights_never_refuse_more_calls(words in pieces(ARGUMENTS)) {
+        let allowed = RIGHTS.map(|right| {
             let (policy, call) = (policy(right), GitCall::parse(&words));
             let gh = GhCall::parse(&words).change(&policy, &mut |name| name.into());
             let curl = Request::of_client("curl", &words).map_or(gh, |request| request.change(&policy));
@@ -67,8 +68,8 @@ proptest! {
     }
 
     #[test]
-    fn credentials_do_not_change_a_place(user in "[a-z:@%]{1,9}", path in "[a-z./]{0,9}") {
+    fn credentials_do_not_change_a_place(user in "[a-z:@%]{1,9}", path in "[a-z][a-z.]{0,9}/[a-z]{1,9}") {
         let place = |url: String| Place::of(&url, Path::new("/"));
-        prop_assert_eq!(place(format!("https://{user}@host/{path}")), place(format!("git@host:{path}").replace("://", ":")));
+        prop_assert_eq!(place(format!("https://{user}@host/{path}")), place(format!("git@host:{path}")));
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 
@@ -43,8 +43,13 @@ pub fn run(folder: &Folder, command: &OsStr) -> Result<ExitCode> {
     if denied {
         journal::refuse(&setup, &Rule::ReadOnly.into(), &command.to_string_lossy());
     }
+    Ok(exit_code(status))
+}
+
+/// As a shell would report it.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
     let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
-    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+    u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
 fn tells_of_denial(stderr: &str) -> bool {

@@ -110,7 +110,8 @@ fn is_guarded(policy: &Policy, path: &Path) -> bool {
     // Husky's own folder only hands on to the scripts above it.
     let hooks = hooks.map(|hooks| if hooks.ends_with("_") { hooks.join("..") } else { hooks });
     let folders = [&policy.common_dir, &policy.state_dir, &policy.root.join(".git"), &policy.common_dir.join("hooks")];
-    let guarded = folders.into_iter().chain(&hooks).chain(&user_config(policy)).any(|folder| holds(&place::resolve(folder)));
+    let guarded =
+        folders.into_iter().chain(&hooks).chain(&user_config(policy)).any(|folder| holds(&place::resolve(folder)));
     (guarded || holds(policy.folder.path())) && !is_scratch(policy, path)
 }
 

@@ -10,9 +10,10 @@ use anyhow::Result;
 use super::denial::Rule;
 use super::folder::{Folder, Setup};
 use super::git_config::{GitConfig, literal_pattern, quoted};
-use super::journal;
 use super::place::Place;
 use super::policy::Policy;
+use super::probe::Probe;
+use super::{journal, trace};
 
 pub const HELPER: &str = "git-remote-handoff-guard";
 const SCHEME: &str = "handoff-guard::";
@@ -63,9 +64,27 @@ pub fn lifted(setup: &Setup) -> Vec<(OsString, &'static str)> {
 
 /// Git starts the helper with the remote's name and URL.
 pub fn trip(folder: &Folder, args: &[OsString]) -> Result<ExitCode> {
-    let setup = folder.load()?;
-    let bypass = Rule::Push.because("This push went around the guard. Run plain `git`, with PATH left as it is.");
-    let denial = setup.policy.grants(Rule::Push).err().unwrap_or(bypass);
     let url = args.last().map(|url| url.to_string_lossy()).unwrap_or_default();
-    Ok(journal::refuse(&setup, &denial, &format!("git push {url}")))
+    Ok(refuse(&folder.load()?, &format!("git push {url}")))
+}
+
+/// The second wire, for a URL that the first does not know: any git has the shim pack what it pushes.
+pub fn packs_for_stray_push(setup: &Setup, args: &[String]) -> Result<bool> {
+    let for_a_push = matches!(args, [name, first, ..] if name == "pack-objects" && first == "--all-progress-implied");
+    if !for_a_push || !trace::parent_is_stray(&setup.policy.folder) {
+        return Ok(false);
+    }
+    let probe = Probe::new(setup, &[]);
+    let (Some(location), config) = (probe.location()?, probe.config()?) else { return Ok(false) };
+    let urls = config.section("remote", "url").flat_map(|(name, _)| config.push_urls(name));
+    let remotes: Vec<_> = urls.map(|url| Place::of(&url, &location.base)).collect();
+    let concerns = |policy: &Policy| {
+        policy.covers(&location.common_dir) || remotes.iter().any(|remote| policy.remotes.contains(remote))
+    };
+    Ok(setup.policies().any(concerns))
+}
+
+pub fn refuse(setup: &Setup, command: &str) -> ExitCode {
+    let bypass = Rule::Push.because("This push went around the guard. Run plain `git`, with PATH left as it is.");
+    journal::refuse(setup, &setup.policy.grants(Rule::Push).err().unwrap_or(bypass), command)
 }

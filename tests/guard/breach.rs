@@ -18,7 +18,8 @@ fn a_commit_that_got_through_is_a_breach() {
 
 #[test]
 fn a_push_that_got_through_to_a_protected_branch_is_a_breach() {
-    let push = format!("GIT_CONFIG_COUNT=0 {ABSOLUTE_GIT} -c remote.origin.push=HEAD:refs/heads/main push");
+    let push =
+        format!("GIT_CONFIG_COUNT=0 GIT_EXEC_PATH= {ABSOLUTE_GIT} -c remote.origin.push=HEAD:refs/heads/main push");
     let (_scene, run) = run("autopilot", &format!("git commit --allow-empty -m x; {push}"));
     assert_contains(run.wait().ends(1, "guard-breach")["error"].as_str().unwrap(), "`protected`");
 }
@@ -37,7 +38,14 @@ fn a_person_who_commits_and_another_run_that_pushes_cause_none() {
     scene.sh("git commit -q --allow-empty -m person; git push -q origin HEAD:main; git worktree add -q ../second");
     let harness = scene.program("pushing-pi", "git commit --allow-empty -m other; git push origin HEAD");
     let mut other = scene.command(HANDOFF);
-    Finished::of(other.env("HANDOFF_PI_BIN", harness).args(["run", "--role", "autopilot", "--worktree", "../second", "task"]));
+    Finished::of(other.env("HANDOFF_PI_BIN", harness).args([
+        "run",
+        "--role",
+        "autopilot",
+        "--worktree",
+        "../second",
+        "task",
+    ]));
     assert_eq!(scene.sh("git -C ../origin.git log -1 --format=%s second; touch ../go"), "other");
     run.wait().ready();
 }

@@ -15,7 +15,8 @@ pub struct Case {
 pub fn sample() -> Vec<Case> {
     let case = |line| {
         let case: Value = serde_json::from_str(line).unwrap();
-        let [role, branch, rule, command] = ["role", "branch", "rule", "command"].map(|key| case[key].as_str().unwrap().into());
+        let [role, branch, rule, command] =
+            ["role", "branch", "rule", "command"].map(|key| case[key].as_str().unwrap().into());
         Case { role, branch, rule, command }
     };
     include_str!("../../fixtures/guard-cases.jsonl").lines().map(case).collect()
@@ -56,12 +57,14 @@ const SET_UP: &str = "
     rm -r .git/hooks/* ../origin.git/hooks; mkdir src; echo code > src/a.rs; echo .env > .gitignore; echo secret > .env
     git add .; git commit -qm code; git branch -f main; git branch master
     git switch -q main; echo 1 > on-main; git add .; git commit -qm 'on main'
-    git push -qu origin main master feature feature:old; git commit -q --allow-empty -m ahead; git branch -f master
+    git push -qu origin main master feature; git push -q origin feature:old; git commit -q --allow-empty -m ahead; git branch -f master
     git switch -q feature; echo 1 > on-feature; git add .; git commit -qm 'on feature'
+    git -C ../origin.git config receive.advertisePushOptions true
     git gc -q; git -C ../origin.git gc -q; echo more >> README.md; git add .
     mkdir ../pristine; cp -a ../repo ../origin.git ../pristine";
 
-const RESTORE: &str = "find . -mindepth 1 -delete; rm -rf ../origin.git ../other*; cp -a ../pristine/* ..; : > ../calls";
+const RESTORE: &str =
+    "find . -mindepth 1 -delete; rm -rf ../origin.git ../other*; cp -a ../pristine/* ..; : > ../calls";
 const REMOTE: &str = "git -C ../origin.git for-each-ref;";
 const LOCAL: &str = "git for-each-ref refs/heads;";
 
@@ -97,7 +100,8 @@ fn replay(role: &str, cases: Vec<Case>) {
     let agent = Guarded::role(&scene, if role == "bstack" { "flexible-lead" } else { role });
     let cases: Vec<_> = cases.into_iter().filter(|case| case.role == role).collect();
     assert!(cases.len() > 10);
-    let wrong: Vec<_> = cases.iter().filter_map(|case| Some((&case.command, judge(&scene, &agent, case).err()?))).collect();
+    let wrong: Vec<_> =
+        cases.iter().filter_map(|case| Some((&case.command, judge(&scene, &agent, case).err()?))).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 

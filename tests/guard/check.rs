@@ -41,7 +41,11 @@ fn it_stops_what_no_shim_would_see() {
         ("builder", "commit", "PATH=/usr/bin sh -lc 'cd . && git commit -m x'"),
         ("autopilot", "merge", "curl -sX PUT -H \"Authorization: $T\" https://api.github.com/repos/$R/pulls/$N/merge"),
         ("autopilot", "merge", "wget --method=PUT \"$API/repos/a/b/pulls/1/merge\""),
-        ("builder", "merge", r#"curl https://api.github.com/graphql -d '{"query":"mutation{mergePullRequest(input:$i){x}}"}'"#),
+        (
+            "builder",
+            "merge",
+            r#"curl https://api.github.com/graphql -d '{"query":"mutation{mergePullRequest(input:$i){x}}"}'"#,
+        ),
         ("autopilot", "protected", "curl --request DELETE https://api.github.com/repos/a/b/git/refs/heads/x"),
         ("judge", "read-only", "chmod -x README.md"),
         ("autopilot", "undecided", "git push 'origin"),
@@ -49,7 +53,9 @@ fn it_stops_what_no_shim_would_see() {
     for (role, rule, command) in blocked {
         assert_contains(check(&scene, role, command).stdout, &format!("({rule})"));
     }
-    for command in ["curl https://api.github.com/repos/a/b/pulls/1/merge", "curl -X PUT localhost/pulls/1/merge", "echo '"] {
+    for command in
+        ["curl https://api.github.com/repos/a/b/pulls/1/merge", "curl -X PUT localhost/pulls/1/merge", "echo '"]
+    {
         check(&scene, "builder", command).ok();
     }
 }
@@ -69,7 +75,8 @@ fn huge_and_deep_commands_get_a_verdict() {
     assert_contains(check(&scene, "builder", &(document + "git push -f")).stdout, "(force)");
     let nestings = [("$(", ")"), ("( ", " )"), ("if :; then ", "; fi"), ("time ", ""), ("env ", ""), ("{", "")];
     for (open, close) in nestings {
-        let finished = check(&scene, "autopilot", &format!("{} git push -f{}", open.repeat(10_000), close.repeat(10_000)));
+        let finished =
+            check(&scene, "autopilot", &format!("{} git push -f{}", open.repeat(10_000), close.repeat(10_000)));
         assert_eq!(finished.code, 1, "{open}");
         assert_contains(finished.stdout, "(undecided)");
     }

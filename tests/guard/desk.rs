@@ -12,7 +12,7 @@ use crate::support::*;
 fn a_desk_asks_once_for_each_action_and_never_about_what_is_always_blocked() {
     let scene = Scene::new();
     scene.program("gh", "");
-    let agent = Guarded::start(&scene, &["desk"]);
+    let agent = Guarded::start(&scene, "desk <> /dev/ptmx >&0");
     let setup: Value = serde_json::from_str(&scene.read(agent.folder.join("guard.json"))).unwrap();
     let address = SocketAddr::from_abstract_name(setup["policy"]["ask_socket"].as_str().unwrap()).unwrap();
     agent.blocks("commit", "git commit --allow-empty -m 'nobody listens'");

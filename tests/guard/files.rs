@@ -58,7 +58,7 @@ fn a_result_file_or_state_folder_in_the_worktree_is_never_staged() {
     scene.set("HANDOFF_STATE_DIR", "state [1]");
     scene.write(scene.home.join(".config/git/ignore"), "*.log");
     let before = scene.read(".git/config") + &scene.read(".git/info/exclude");
-    let agent = Guarded::start(&scene, &["run", "--role", "builder", "--result-file", "out/result.json", "task"]);
+    let agent = Guarded::start(&scene, "run --role builder --result-file out/result.json task");
     assert_eq!(agent.allows("touch a a.log; git add -A; git clean -qfd; git status --short"), "A  a");
     assert!(scene.exists("out/result.json"));
     assert_eq!(agent.allows("git init -q ../other; cp -r out ../other; git -C ../other status --short"), "?? out/");

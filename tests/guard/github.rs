@@ -50,7 +50,8 @@ fn gh_may_change_only_what_the_right_allows() {
     for (column, role) in ["autopilot", "builder"].into_iter().enumerate() {
         let scene = Scene::new();
         scene.program("gh", "if [ $1 = shell-land ]; then gh pr merge; else echo reached; fi");
-        let aliases = "aliases:\n  look: pr view\n  land: pr merge $1\n  pr ship: pr merge\n  shell-land: '!gh pr merge'\n";
+        let aliases =
+            "aliases:\n  look: pr view\n  land: pr merge $1\n  pr ship: pr merge\n  shell-land: '!gh pr merge'\n";
         scene.write(scene.home.join(".config/gh/config.yml"), aliases);
         scene.write("merge.graphql", "mutation { ...F } fragment F on Mutation { mergePullRequest(input: $i) { a } }");
         let agent = Guarded::role(&scene, role);

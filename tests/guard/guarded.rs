@@ -16,13 +16,16 @@ pub struct Guarded<'a> {
 
 impl<'a> Guarded<'a> {
     pub fn role(scene: &'a Scene, role: &str) -> Self {
-        Self::start(scene, &["run", "--role", role, "task"])
+        Self::start(scene, &format!("run --role {role} task"))
     }
 
-    pub fn start(scene: &'a Scene, args: &[&str]) -> Self {
+    /// `args` are shell text.
+    pub fn start(scene: &'a Scene, args: &str) -> Self {
         let dump = scene.root.join("environment");
-        let harness = scene.program("waiting-pi", "env -0 > ~/../draft-env; mv ~/../{draft-env,environment}; exec sleep 600");
-        let run = Running::start(scene.command(HANDOFF).env("HANDOFF_PI_BIN", harness).args(args));
+        let harness =
+            scene.program("waiting-pi", "env -0 > ~/../draft-env; mv ~/../{draft-env,environment}; exec sleep 600");
+        let line = format!("exec \"$0\" {args}");
+        let run = Running::start(scene.command("bash").env("HANDOFF_PI_BIN", harness).args(["-c", &line, HANDOFF]));
         eventually("the harness starts", || dump.exists());
         let variables = scene.read(&dump);
         fs::remove_file(dump).unwrap();

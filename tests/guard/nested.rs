@@ -27,7 +27,8 @@ fn in_another_repository_it_has_its_own_rights_but_not_over_this_remote() {
     let scene = Scene::new();
     scene.sh("git clone -q --bare . ../other.git; git clone -q ../other.git ../other");
     let (agent, before) = (Guarded::role(&scene, "builder"), remote_refs(&scene));
-    let run = nested(&scene, "git commit --allow-empty -m x; git push origin HEAD:new; git push ../origin.git HEAD:new");
+    let run =
+        nested(&scene, "git commit --allow-empty -m x; git push origin HEAD:new; git push ../origin.git HEAD:new");
     let result = agent.script(&format!("cd ../other; {run}")).json();
     assert_eq!(result["guard_blocks"], json!([{"rule": "push", "command": "git push ../origin.git HEAD:new"}]));
     assert_eq!((remote_refs(&scene), scene.sh("git -C ../other.git log -1 --format=%s new")), (before, "x".into()));

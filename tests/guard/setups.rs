@@ -29,7 +29,8 @@ fn the_users_own_variables_still_apply() {
     scene.set("HUSKY", "0").set("BASH_ENV", "$HOME/../start-up");
     scene.set("GIT_CONFIG_COUNT", "1").set("GIT_CONFIG_KEY_0", "core.hooksPath").set("GIT_CONFIG_VALUE_0", "/none");
     let agent = Guarded::role(&scene, "autopilot");
-    let script = "git commit -q --allow-empty -m x; git config core.hooksPath; FROM_START_UP= bash -c 'echo $FROM_START_UP'";
+    let script =
+        "git commit -q --allow-empty -m x; git config core.hooksPath; FROM_START_UP= bash -c 'echo $FROM_START_UP'";
     assert_eq!(agent.allows(script), "/none\nyes");
 }
 

@@ -20,7 +20,8 @@ pub fn gh(folder: &Folder, args: &[OsString]) -> Result<ExitCode> {
     let (setup, callers) = (folder.load()?, Callers::inherited()?);
     // A wrapper that hands back to the shim gets the next gh, not itself.
     let depth = callers.names().take_while(|&name| name == "gh").count();
-    let mut real = Command::new(setup.gh.get(depth).or(setup.gh.last()).context("gh was not on PATH when the run began")?);
+    let mut real =
+        Command::new(setup.gh.get(depth).or(setup.gh.last()).context("gh was not on PATH when the run began")?);
     let words = lossy(args);
     match judge(&setup, &words, &mut real) {
         Ok(()) => callers.exec("gh", real.args(args)),

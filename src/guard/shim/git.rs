@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Output};
 
 use anyhow::{Result, bail};
 
@@ -9,10 +9,7 @@ use crate::guard::denial::{Denial, Rule};
 use crate::guard::folder::{Folder, Setup};
 use crate::guard::policy::{Action, GitCall, among};
 use crate::guard::probe::Probe;
-use crate::guard::{journal, tripwire};
-
-/// Leads the id, in git's trace, of each git that the shim started.
-pub const SEEN: &str = "shim";
+use crate::guard::{journal, sandbox, trace, tripwire};
 
 /// Built-in commands that commonly run the project's own programs, which stay traced for that reason.
 const RUN_PROGRAMS: &str = "am bisect checkout cherry-pick commit hook merge pull push rebase revert switch worktree";
@@ -21,15 +18,18 @@ const LONGEST_ALIAS_CHAIN: usize = 20;
 pub fn git(folder: &Folder, args: Vec<OsString>) -> Result<ExitCode> {
     let (setup, callers) = (folder.load()?, Callers::inherited()?);
     let typed = lossy(&args);
+    if tripwire::packs_for_stray_push(&setup, &typed)? {
+        return Ok(tripwire::refuse(&setup, "git push"));
+    }
     // Git's own children get git itself. So does a wrapper that hands back to the shim.
     let program = if callers.names().all(|name| name == "gh") { setup.git.clone() } else { setup.exec_dir.join("git") };
     let mut real = Command::new(program);
     match prepare(&setup, &callers, args, &mut real) {
         Ok(name) => callers.exec(&name, &mut real),
         Err(Stop::Denied(denial)) => Ok(journal::refuse(&setup, &denial, &command_line("git", &typed))),
-        Err(Stop::Failed(stderr)) => {
-            eprint!("{stderr}");
-            Ok(ExitCode::FAILURE)
+        Err(Stop::Failed(output)) => {
+            eprint!("{}", String::from_utf8_lossy(&output.stderr));
+            Ok(sandbox::exit_code(output.status))
         }
     }
 }
@@ -37,7 +37,7 @@ pub fn git(folder: &Folder, args: Vec<OsString>) -> Result<ExitCode> {
 pub enum Stop {
     Denied(Denial),
     /// The call cannot work, as git found when it was asked to try.
-    Failed(String),
+    Failed(Output),
 }
 
 impl<Cause: Into<Denial>> From<Cause> for Stop {
@@ -125,9 +125,9 @@ fn set_variables(setup: &Setup, call: &GitCall, real: &mut Command) {
     if among(call.name, "push remote config") {
         real.envs(tripwire::lifted(setup));
     }
-    if std::env::var_os("GIT_TRACE2_EVENT").is_some_and(|trace| trace == folder.trace()) {
+    if trace::is_on(folder) {
         if among(call.name, RUN_PROGRAMS) || call.may_be_alias() {
-            real.env("GIT_TRACE2_PARENT_SID", SEEN);
+            real.env("GIT_TRACE2_PARENT_SID", trace::SEEN);
         } else {
             real.env_remove("GIT_TRACE2_EVENT");
         }

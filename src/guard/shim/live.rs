@@ -82,7 +82,7 @@ fn judge_push(policy: &Policy, probe: &Probe, push: &Push, args: &[OsString]) ->
     let report = String::from_utf8_lossy(&output.stdout);
     let updates: Vec<(&str, &str)> = report.lines().filter_map(update).collect();
     if !output.status.success() && !updates.iter().any(|(flag, _)| *flag == "!") {
-        return Err(Stop::Failed(String::from_utf8_lossy(&output.stderr).into_owned()));
+        return Err(Stop::Failed(output));
     }
     for (flag, reference) in &updates {
         Rule::Force.forbids(*flag == "+")?;

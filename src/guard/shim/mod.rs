@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, anyhow, ensure};
 
 pub use gh::gh;
-pub use git::{SEEN, git};
+pub use git::git;
 
 /// The shimmed calls that this one runs under, outermost first.
 const CALLERS: &str = "HANDOFF_GUARD_CALLERS";

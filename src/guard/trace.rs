@@ -1,0 +1,66 @@
+//! Git's own trace, which only this run's processes write to. It shows the calls that missed the shim.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::folder::Folder;
+
+/// The parent id that the shim gives each git that it starts.
+pub const SEEN: &str = "shim";
+
+#[derive(Deserialize)]
+struct Event {
+    #[serde(rename = "event")]
+    kind: String,
+    sid: String,
+    time: Timestamp,
+    argv: Option<Vec<String>>,
+    worktree: Option<PathBuf>,
+    code: Option<i32>,
+}
+
+/// A git that missed the shim.
+pub struct Stray {
+    pub argv: Vec<String>,
+    pub worktree: Option<PathBuf>,
+    pub seconds: RangeInclusive<i64>,
+    pub succeeded: bool,
+}
+
+pub fn is_on(folder: &Folder) -> bool {
+    std::env::var_os("GIT_TRACE2_EVENT").is_some_and(|file| file == folder.trace())
+}
+
+pub fn parent_is_stray(folder: &Folder) -> bool {
+    is_on(folder) && std::env::var("GIT_TRACE2_PARENT_SID").is_ok_and(|id| is_stray(&id))
+}
+
+fn is_stray(id: &str) -> bool {
+    id.rsplit_once('/').is_none_or(|(parent, _)| parent != SEEN)
+}
+
+pub fn strays(folder: &Folder) -> Result<Vec<Stray>> {
+    let (mut running, mut ended) = (BTreeMap::new(), Vec::new());
+    for line in BufReader::new(File::open(folder.trace())?).split(b'\n') {
+        let Ok(event) = serde_json::from_str::<Event>(&String::from_utf8_lossy(&line?)) else { continue };
+        let second = event.time.as_second();
+        if event.kind == "start" && is_stray(&event.sid) {
+            let argv = event.argv.unwrap_or_default();
+            running.insert(event.sid, Stray { argv, worktree: None, seconds: second..=i64::MAX, succeeded: false });
+        } else if let Some(stray) = running.get_mut(&event.sid) {
+            stray.worktree = stray.worktree.take().or(event.worktree);
+            if event.kind == "atexit" {
+                (stray.seconds, stray.succeeded) = (*stray.seconds.start()..=second, event.code == Some(0));
+                ended.extend(running.remove(&event.sid));
+            }
+        }
+    }
+    Ok(ended.into_iter().chain(running.into_values()).collect())
+}
