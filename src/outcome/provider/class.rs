@@ -37,20 +37,21 @@ const RULES: &[(Reason, &[&str])] = &[
         r"\b\d+ ?(h|hours?|days?)\)? (\w+ ){0,2}(limit|quota|window)",
         r"(hour(ly)?|daily|today's|week(ly)?|session) ([\w.]+ ){0,4}(limit|quota|allowance|allocat|cap\b)",
         r"month(ly)? (usage|request|token|rate|quota|limit|included|allocat)|monthly (\w+ ){0,4}allowance",
-        r"(exceeded|reached|quota|limit) for (this month|this week|today)",
+        r"(exceeded|reached|quota|limit) for (this (month|week|window)|today)",
         r"(free|go) ?usage ?(limit|exceeded)", r"使用上限|(小时|[日周月]).{0,12}(上限|限额|限制)",
     ]),
     (RateLimit, &[
-        r"(per|(calls|requests|tokens) ?/) ?(min|sec)|\b(tpm|rpm|itpm|otpm|qps|qpm|rps)\b|concurren(t|cy)",
+        r"(per|(calls|requests|tokens) ?/) ?(min|sec)|\b(tpm|rpm|itpm|otpm|qps|qpm|rps)\b|每分钟",
+        r"concurren\w+ (\w+ ){0,2}(limit|exceed|quota|usage)|(many|max|maximum) concurren",
         r"current quota.*(retry in [\d.]+m?s|resource exhausted)",
     ]),
     (ContextOverflow, &[
-        r"context (length|window|size|limit)|context overflow recovery failed after",
+        r"context (length|window|size|limit)|context overflow($|:| recovery failed after)|exceeds? (the )?context",
         r"max(imum)? (prompt|context|input) (length|tokens|size)|exceeded max(imum)? (prompt|context)",
         r"(prompt|input|request|conversation|payload|entity|body|messages?) (is |was )?too (long|large|big)",
         r"(prompt|input|body)( tokens?| length| size)?( count)?( of)? ?[(\d, )]*(tokens )?exceed",
         r"model token limit|more than max tokens|too large for model|range of input length",
-        r"reduce the length of the messages", r"上下文.{0,12}超|(prompt|输入).{0,6}超长",
+        r"reduce the length of the messages", r"上下文.{0,12}(超|过长)|超.{0,6}上下文|(prompt|输入).{0,6}超长",
     ]),
     (UsageLimit, &[
         r"usage ?(limit|quota)|(hit|reached) your (\w+ )?limit|account's rate limit|exhausted your capacity",
@@ -69,12 +70,12 @@ const RULES: &[(Reason, &[&str])] = &[
     ]),
     (Auth, &[
         r"\b(invalid|incorrect|missing|no|expired|revoked|bad|wrong) (\w+ ){0,2}(api ?key|credentials?)",
-        r"(api ?key|credentials?)\b.{0,40}(invalid|not valid|expired|revoked|missing|not found|not set|leaked)",
+        r"(api ?key|credentials?)\b.{0,40}(invalid|not valid|expired|revoked|missing|not found|not set|leaked|deleted)",
         r"\btoken (\w+ ){0,5}(invalid|expired|revoked)|(invalid|expired) ?(\w+ )?token\b|(from|id in) token",
-        r"refresh token|token refresh|oauth|invalid grant|could not load (the default )?credentials",
+        r"refresh token|token refresh|oauth|invalid grant|could not (load|validate) (\w+ ){0,2}credentials",
         r"authenticat|unauthori[sz]ed|(not|only) authori[sz]ed",
         r"(log|sign)(ging|ing)? ?in again|not (logged|signed) in|/login",
-        r"(account|organization|workspace|key) (\w+ ){0,2}(disabled|deactivated|suspended|banned)",
+        r"(account|organization|workspace|key) (\w+ ){0,2}(disabled|deactivated|suspended|banned|revoked)",
         r"身份验证|令牌.{0,6}(过期|无效)|无效的令牌",
     ]),
     (Overloaded, &[
@@ -87,7 +88,7 @@ const RULES: &[(Reason, &[&str])] = &[
         r"rate ?limit|too ?many ?(requests|tokens, please wait)|throttl|slow down|rate increased|request frequency",
         r"resource ?(has been )?exhausted|s retry delay", r"频率|频繁|并发|速率|限流",
     ]),
-    (UsageLimit, &[r"quota|额度|限额"]),
+    (UsageLimit, &[r"quota|额度|限额|配额"]),
     (ContextOverflow, &[r"too many (input )?tokens|token limit exceeded|exceeds the limit of \d", "<413>"]),
     // A status says more than the loose words below: a 400 may well mention a timeout.
     (Billing, &["<402>"]),
@@ -100,6 +101,7 @@ const RULES: &[(Reason, &[&str])] = &[
         r"server had an error|error occurred while processing",
     ]),
     (ProviderError, &["<400|404|422>", r"(invalid|bad) request"]),
+    (RateLimit, &[r"limit (reached|exceeded|exhausted)"]),
     (Network, &[
         r"connect(ion)?\b.{0,24}(error|reset|refused|closed|lost|failed|aborted)",
         r"(unable to|failed to|cannot) (connect|fetch)|network|socket|\b(dns|tls|ssl)\b|certificate|http/?2",

@@ -12,7 +12,7 @@ const CASES: &[(Reason, &[&str])] = &[
         "429 Rate limit exceeded: requests-per-day. Add credits for more",
         "429 You exceeded your current quota, see billing. quotaId: RequestsPerDayPerProject. Please retry in 20s",
         "429 Monthly Google AI Ultra allowance reached (resets in 12d 4h).",
-        "5-hour limit reached", "You've hit your limit", "GoUsageLimitError", "已达到使用上限",
+        "Starter limit reached. Try again in 40 minutes", "5-hour limit reached", "You've hit your limit", "GoUsageLimitError", "已达到使用上限",
         "Rate limit hit. Please try again in 3 hours.", "402 No credits left. They renew in 2 days.",
         r#"Context overflow recovery failed: Turn prefix summarization failed: 429: {"message":"quota exceeded"}"#,
     ]),
@@ -25,7 +25,7 @@ const CASES: &[(Reason, &[&str])] = &[
         "You exceeded your current quota, check your billing details. Please retry in 41.2s",
         "Resource has been exhausted (e.g. check quota).",
         "You have exhausted your capacity. Your quota will reset after 12s.",
-        "Throttling error: Too many tokens, please wait",
+        "Throttling error: Too many tokens, please wait", "concurrency_quota_exceeded",
     ]),
     (Reason::Overloaded, &[
         r#"529 {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}"#,
@@ -65,6 +65,7 @@ const CASES: &[(Reason, &[&str])] = &[
         "400 messages.429: unknown field `timeout`",
         "Unknown tool. Request id: 00000401-0429-4000-8000-000000000503",
         "Unexpected token 'e' is not valid JSON",
+        "Concurrent calls are not supported",
         "That value is too high. Try again with a lower one.",
     ]),
 ];
