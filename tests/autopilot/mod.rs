@@ -9,6 +9,7 @@ mod nodes;
 mod reviews;
 mod rounds;
 mod schema;
+mod timer;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard};

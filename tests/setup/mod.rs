@@ -5,5 +5,5 @@ mod doctor;
 mod examples;
 mod reconfigure;
 mod schedule;
-mod schedulers;
+pub mod schedulers;
 mod ticks;

@@ -35,7 +35,7 @@ impl Job {
         let raw = |id| matches.try_get_raw(id).ok().flatten()?.next()?.to_str();
         // Autopilot keeps to its pull request's branch by itself, and must still see the merge from any other.
         let (only_on, own_name) = if is_autopilot {
-            let pr = raw("pr").map_or_else(|| current_pr(&checkout), |pr| Ok(pr.to_owned()))?;
+            let pr = raw("pr").map_or_else(|| pr_of(options.branch.as_ref(), &checkout), |pr| Ok(pr.to_owned()))?;
             args.extend(raw("pr").is_none().then(|| ["--pr".into(), pr.clone()]).into_iter().flatten());
             (None, format!("pr-{pr}"))
         } else {
@@ -71,8 +71,9 @@ fn check(options: &Options, is_autopilot: bool, checkout: &Checkout) -> Result<(
     options.branch.iter().try_for_each(|branch| assignment::check_branch(checkout, branch))
 }
 
-fn current_pr(checkout: &Checkout) -> Result<String> {
-    Ok(github::pr_number(checkout).context("cannot pin the timer to a pull request")?.to_string())
+fn pr_of(branch: Option<&String>, checkout: &Checkout) -> Result<String> {
+    let checkout = Checkout { branch: branch.or(checkout.branch.as_ref()).cloned(), ..checkout.clone() };
+    Ok(github::pr_number(&checkout).context("cannot pin the timer to a pull request")?.to_string())
 }
 
 /// The options that the person gave, in their long forms and with absolute paths.
