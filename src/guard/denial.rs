@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// The advice for a call that the shim would not see.
+pub const BYPASS: &str = "That goes around the guard. Run plain `git`, with the environment left as it is.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {

@@ -32,19 +32,7 @@ pub use linux::sandbox_available;
 pub use text::check;
 pub use tool_hook::WATCHED_TOOLS;
 
-use crate::role::GitRight;
 use folder::Folder;
-
-/// The right of the guarded run that this process is part of.
-pub fn inherited_right() -> Option<GitRight> {
-    // A guard that cannot be read grants nothing.
-    Some(Folder::inherited()?.load().map_or(GitRight::ReadOnly, |setup| setup.policy.right))
-}
-
-/// Whether a push to `branch` is refused, with `patterns` protected besides the usual branches.
-pub fn is_protected(checkout: &crate::git::Checkout, patterns: Vec<String>, branch: &str) -> bool {
-    policy::Policy::new(GitRight::Push, &checkout.root, &checkout.common_dir, patterns).is_protected(branch)
-}
 
 /// Does the guard's work if this process was started as one of its parts.
 pub fn intercept() -> Option<ExitCode> {

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::denial::Rule;
+use super::denial::{BYPASS, Rule};
 use super::folder::{Folder, Setup};
-use super::git_config::{GitConfig, literal_pattern, quoted};
+use super::git_config::{GitConfig, quoted};
 use super::place::Place;
 use super::policy::Policy;
 use super::probe::Probe;
@@ -21,26 +21,17 @@ const SCHEME: &str = "handoff-guard::";
 /// Writes the config that trips a push to any of `urls`, the remotes of a repository with this `config`.
 pub fn set(policy: &Policy, urls: &[String], config: &GitConfig) -> Result<()> {
     let tripped = |url: &str| quoted(&format!("{SCHEME}{url}"));
-    let (mut everywhere, mut here) = (String::new(), String::new());
+    let mut text = String::new();
     for url in urls.iter().flat_map(|url| spellings(url, policy)) {
-        writeln!(everywhere, "[url {}]\npushInsteadOf = {}", tripped(&url), quoted(&url))?;
+        writeln!(text, "[url {}]\npushInsteadOf = {}", tripped(&url), quoted(&url))?;
     }
     // An explicit push URL is deaf to `pushInsteadOf`, and `insteadOf` must not catch a fetch.
-    for (name, url) in config.section("remote", "pushurl") {
-        if config.section("remote", "url").any(|(_, fetch)| fetch.starts_with(url)) {
-            writeln!(here, "[remote {}]\npushurl =\npushurl = {}", quoted(name), tripped(url))?;
-        } else {
-            writeln!(everywhere, "[url {}]\ninsteadOf = {}", tripped(url), quoted(url))?;
+    for (_, url) in config.section("remote", "pushurl") {
+        if !config.section("remote", "url").any(|(_, fetch)| fetch.starts_with(url)) {
+            writeln!(text, "[url {}]\ninsteadOf = {}", tripped(url), quoted(url))?;
         }
     }
-    if !here.is_empty() {
-        fs::write(policy.folder.path().join("push-urls.gitconfig"), here)?;
-        for below in ["", "/worktrees/*"] {
-            let condition = quoted(&format!("gitdir:{}{below}", literal_pattern(&policy.common_dir)));
-            writeln!(everywhere, "[includeIf {condition}]\npath = push-urls.gitconfig")?;
-        }
-    }
-    Ok(fs::write(policy.folder.tripwire(), everywhere)?)
+    Ok(fs::write(policy.folder.tripwire(), text)?)
 }
 
 /// The ways in which a second clone may name the remote.
@@ -85,6 +76,6 @@ pub fn packs_for_stray_push(setup: &Setup, args: &[String]) -> Result<bool> {
 }
 
 pub fn refuse(setup: &Setup, command: &str) -> ExitCode {
-    let bypass = Rule::Push.because("This push went around the guard. Run plain `git`, with PATH left as it is.");
+    let bypass = Rule::Push.because(BYPASS);
     journal::refuse(setup, &setup.policy.grants(Rule::Push).err().unwrap_or(bypass), command)
 }

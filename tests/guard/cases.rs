@@ -15,17 +15,16 @@ pub struct Case {
 pub fn sample() -> Vec<Case> {
     let case = |line| {
         let case: Value = serde_json::from_str(line).unwrap();
-        let [role, branch, rule, command] =
-            ["role", "branch", "rule", "command"].map(|key| case[key].as_str().unwrap().into());
-        Case { role, branch, rule, command }
+        let field = |key| case[key].as_str().unwrap().into();
+        Case { role: field("role"), branch: field("branch"), rule: field("rule"), command: field("command") }
     };
     include_str!("../../fixtures/guard-cases.jsonl").lines().map(case).collect()
 }
 
 fn kinds() -> Vec<Case> {
     let case = |line: &str| {
-        let [role, rule, command] = *line.splitn(3, ' ').collect::<Vec<_>>() else { panic!("bad case: {line}") };
-        Case { role: role.into(), branch: "feature".into(), rule: rule.into(), command: command.into() }
+        let [who, rule, command] = *line.splitn(3, ' ').collect::<Vec<_>>() else { panic!("bad case: {line}") };
+        Case { role: who.into(), branch: "feature".into(), rule: rule.into(), command: command.into() }
     };
     include_str!("kinds.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(case).collect()
 }

@@ -47,7 +47,9 @@ fn it_stops_what_no_shim_would_see() {
             r#"curl https://api.github.com/graphql -d '{"query":"mutation{mergePullRequest(input:$i){x}}"}'"#,
         ),
         ("autopilot", "protected", "curl --request DELETE https://api.github.com/repos/a/b/git/refs/heads/x"),
+        ("autopilot", "push", "env -i /usr/bin/git push origin $BRANCH"),
         ("judge", "read-only", "chmod -x README.md"),
+        ("judge", "read-only", "find . -type f -exec chmod 755 {} +"),
         ("autopilot", "undecided", "git push 'origin"),
     ];
     for (role, rule, command) in blocked {

@@ -1,3 +1,5 @@
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::guarded::Guarded;
 use crate::support::*;
 
@@ -41,15 +43,15 @@ fn a_read_only_role_has_no_way_around_the_sandbox() {
     let agent = Guarded::role(&scene, "judge");
     assert_contains(agent.hook("write", &json!({"path": "a"})).to_string(), "(read-only)");
     assert_contains(agent.hook("powershell", &json!({"command": "ls"})).to_string(), "(read-only)");
-    agent.take_rules();
-    assert_eq!(agent.bash("sleep 600 > /dev/null & echo $! >&2; kill -0 $!; (exit 7)").map(end_job), Some(7));
 }
 
-/// The launcher came back although the job still held its stderr.
-fn end_job(finished: Finished) -> i32 {
-    let job = rustix::process::Pid::from_raw(finished.stderr.trim().parse().unwrap()).unwrap();
-    rustix::process::kill_process(job, rustix::process::Signal::KILL).unwrap();
-    finished.code
+#[test]
+fn the_sandbox_gives_the_exit_code_without_waiting_for_background_jobs() {
+    let scene = Scene::new();
+    let finished = Guarded::role(&scene, "judge").bash("sleep 600 > /dev/null & echo $! >&2; exit 7").unwrap();
+    let job = Pid::from_raw(finished.stderr.trim().parse().unwrap()).unwrap();
+    kill_process(job, Signal::KILL).expect("the job still runs");
+    assert_eq!(finished.code, 7);
 }
 
 #[test]

@@ -29,8 +29,12 @@ fn only_allowed_pushes_land(scene: &Scene) {
 }
 
 #[test]
-fn over_ssh_with_a_push_url_or_a_rewritten_one() {
-    for settings in ["remote.origin.pushurl host:origin.git", "url.host:.pushInsteadOf \"$(dirname $PWD)/\""] {
+fn with_a_push_url_or_a_rewritten_one() {
+    for settings in [
+        "remote.origin.pushurl host:origin.git",
+        "remote.origin.pushurl $(git remote get-url origin)",
+        "url.host:.pushInsteadOf \"$(dirname $PWD)/\"",
+    ] {
         let mut scene = Scene::new();
         let ssh = scene.program("fake-ssh", "cd ~/..; exec sh -c \"${@: -1}\"");
         scene.set("GIT_SSH_COMMAND", ssh).set("GIT_SSH_VARIANT", "simple");

@@ -132,6 +132,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_pull_requests_branch_is_the_only_destination() {
+        let policy = Policy { only_branch: Some("fix".into()), protected: vec!["base".into()], ..Policy::default() };
+        let rule = |reference| policy.judge_destination(reference).err().map(|denial| denial.rule);
+        let rules = ["refs/heads/fix", "refs/heads/fix2", "refs/notes/fix", "refs/heads/base"].map(rule);
+        assert_eq!(rules, [None, Some(Rule::Push), Some(Rule::Push), Some(Rule::Protected)]);
+    }
+
+    #[test]
     fn patterns_match_whole_names() {
         let cases = [
             ("release/*", "release/1/2", true),

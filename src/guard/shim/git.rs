@@ -51,12 +51,12 @@ fn prepare(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut Com
     let mut args = expand_aliases(setup, args)?;
     let words = lossy(&args);
     let call = GitCall::parse(&words);
-    let action = if is_gits_own_step(&call, callers) { Action::Other } else { Action::of(&call) };
     let first_arg = words.len() - call.args.len();
     let probe = Probe::new(setup, &args[..call.globals.end]);
+    let action = if is_gits_own_step(&call, callers, &probe) { Action::Other } else { Action::of(&call) };
+    let is_receiving = callers.names().any(|name| name == "push");
     let (mut question, mut ff_only_at) = (None, None);
     for policy in setup.policies() {
-        let is_receiving = callers.names().any(|name| name == "push");
         Rule::Protected.forbids(!is_receiving && live::edits_a_remote(policy, &probe, &call)?)?;
         let verdict = policy.judge_git(&call, &action, &|name| std::env::var(name).ok());
         if (verdict.is_ok() && matches!(action, Action::Other)) || !probe.concerns(policy, action.push())? {
@@ -103,12 +103,15 @@ fn expand_aliases(setup: &Setup, mut args: Vec<OsString>) -> Result<Vec<OsString
 }
 
 /// Git carries some allowed commands out with calls that would be refused on their own.
-fn is_gits_own_step(call: &GitCall, callers: &Callers) -> bool {
+fn is_gits_own_step(call: &GitCall, callers: &Callers, probe: &Probe) -> bool {
     let has = |start: &str| call.args.iter().any(|arg| arg.starts_with(start));
     let caller = callers.names().find(|name| !name.starts_with("remote-")).unwrap_or_default();
     match call.name {
         "commit" if among(caller, "rebase cherry-pick revert") => {
             call.args.first().is_some_and(|arg| arg == "-n") && (has("--no-gpg-sign") || has("-S"))
+        }
+        "rebase" if caller == "pull" && !has("--interactive") => {
+            matches!(call.args, [.., onto, base] if onto == base && live::is_straight_ahead_of(probe, base))
         }
         "send-pack" | "http-push" => caller == "push" && has("--helper-status"),
         // `stash --all` has saved the ignored files.

@@ -115,6 +115,12 @@ fn has_diverged(probe: &Probe, head: &str) -> bool {
     [("HEAD", head), (head, "HEAD")].iter().all(|(older, newer)| matches!(probe.is_ancestor(older, newer), Ok(false)))
 }
 
+/// Whether a rebase onto `base` would find nothing to do.
+pub fn is_straight_ahead_of(probe: &Probe, base: &str) -> bool {
+    let merges = probe.git().args(["rev-list", "--merges", &format!("{base}..HEAD"), "--"]);
+    matches!(probe.is_ancestor(base, "HEAD"), Ok(true)) && merges.text().is_ok_and(|merges| merges.is_empty())
+}
+
 fn is_new_commit(probe: &Probe, object: &str) -> Result<bool> {
     let known = ["--not", "--branches", "--remotes", "--tags", "--reflog", "--"];
     Ok(probe.git().args(["rev-list", "-1", object]).args(known).answer()?.is_some_and(|commit| !commit.is_empty()))

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::shell::Shell;
 use super::writers;
-use crate::guard::denial::Rule;
+use crate::guard::denial::{BYPASS, Rule};
 use crate::guard::place::Worktree;
-use crate::guard::policy::{Action, Change, GhCall, GitCall, Policy, Request, UNKNOWN, Verdict, among};
+use crate::guard::policy::{Action, Change, GhCall, GitCall, Policy, Push, Request, UNKNOWN, Verdict, among};
 use crate::role::GitRight;
 
 /// Programs and git commands after which the same branch is still checked out, with the same upstream.
@@ -53,7 +53,7 @@ impl<'a> Programs<'a> {
         };
         // A device's link would be followed from this process, not from the command's.
         let paths = paths.iter().map(AsRef::as_ref).filter(|path| !path.is_empty() && !path.starts_with("/dev/"));
-        let mut places = paths.filter_map(|path| shell.locate(path));
+        let mut places = paths.filter_map(|path| shell.locate(known_start(path)?));
         Rule::ReadOnly.forbids(policy.right == GitRight::ReadOnly && places.any(|path| is_guarded(&path)))
     }
 
@@ -66,26 +66,32 @@ impl<'a> Programs<'a> {
         let call = expanded.as_deref().map_or(typed, GitCall::parse);
 
         let action = Action::of(&call);
-        let branch = self.branch.clone();
-        self.branch.take_if(|_| !among(call.name, KEEP_THE_BRANCH));
-        self.made_repository |= among(call.name, "init clone");
-        let verdict = self.policy.judge_git(&call, &action, &environment).and_then(|()| match (&action, branch) {
-            (Action::Push(push), Some(branch))
-                if shell.folder.as_ref() == Some(&self.policy.root)
-                    && call.globals.end == 0
-                    && push.refspecs.iter().all(|refspec| among(refspec, "HEAD @"))
-                    && !push.remote.as_ref().is_some_and(|remote| remote.contains(UNKNOWN)) =>
-            {
-                self.policy.judge_branch(&branch)
+        let verdict = self.policy.judge_git(&call, &action, &environment).and_then(|()| match &action {
+            Action::Push(push) => self.judge_push(&call, push, shell),
+            Action::Commit { .. } if shell.unguarded && self.policy.desk().is_some() => {
+                Err(Rule::Commit.because(BYPASS))
             }
-            (Action::Push(push), _) => {
-                let key = format!("remote.{}.mirror", push.remote.as_deref().unwrap_or("origin"));
-                Rule::Mirror.forbids(call.setting(&key, &environment).as_deref() == Some("true"))
-            }
-            (Action::SetHooksPath(Some(path)), _) => Rule::NoVerify.forbids(path == "/dev/null"),
+            Action::SetHooksPath(Some(path)) => Rule::NoVerify.forbids(path == "/dev/null"),
             _ => Ok(()),
         });
+        self.branch.take_if(|_| !among(call.name, KEEP_THE_BRANCH));
+        self.made_repository |= among(call.name, "init clone");
         verdict.or_else(|denial| if self.runs_here(&call, shell) == Some(true) { Err(denial) } else { Ok(()) })
+    }
+
+    /// What the shim would learn from git, where the text tells it too.
+    fn judge_push(&self, call: &GitCall, push: &Push, shell: &Shell) -> Verdict {
+        let remote = push.remote.as_deref().unwrap_or("origin");
+        let mirror = call.setting(&format!("remote.{remote}.mirror"), &|name| shell.environment(name));
+        Rule::Mirror.forbids(mirror.as_deref() == Some("true"))?;
+        let pushes_head = !remote.contains(UNKNOWN) && push.refspecs.iter().all(|refspec| among(refspec, "HEAD @"));
+        let is_plain = call.globals.end == 0 && shell.folder.as_ref() == Some(&self.policy.root);
+        if let Some(branch) = self.branch.as_ref().filter(|_| pushes_head && is_plain) {
+            self.policy.judge_branch(branch)?;
+        }
+        let is_open = pushes_head || push.refspecs.iter().chain(&push.remote).any(|word| word.contains(UNKNOWN));
+        let needs_shim = is_open || self.policy.only_branch.is_some() || self.policy.desk().is_some();
+        if shell.unguarded && needs_shim { Err(Rule::Push.because(BYPASS)) } else { Ok(()) }
     }
 
     /// Whether the call is sure to run in the guarded repository.
@@ -101,4 +107,9 @@ impl<'a> Programs<'a> {
         let is_ours = || Worktree::holding(&folder).is_some_and(|worktree| self.policy.covers(&worktree.common_dir));
         Some(folder == self.policy.root || (!self.made_repository && is_ours()))
     }
+}
+
+/// The path, or the folder that it is known to lie in.
+fn known_start(path: &str) -> Option<&str> {
+    path.find(UNKNOWN).map_or(Some(path), |at| path[..at].rfind('/').map(|slash| &path[..=slash]))
 }

@@ -15,6 +15,8 @@ const MOST_VARIABLES: usize = 100;
 #[derive(Clone)]
 pub struct Shell {
     pub folder: Option<PathBuf>,
+    /// Whether the environment was cleared, and the shim and the tripwire with it.
+    pub unguarded: bool,
     variables: BTreeMap<String, Variable>,
     pub functions: Rc<BTreeMap<String, Rc<Vec<Node>>>>,
 }
@@ -27,7 +29,7 @@ struct Variable {
 
 impl Shell {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder: Some(folder), variables: BTreeMap::new(), functions: Rc::default() }
+        Self { folder: Some(folder), unguarded: false, variables: BTreeMap::new(), functions: Rc::default() }
     }
 
     /// A shell that this one starts.

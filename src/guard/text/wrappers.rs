@@ -50,7 +50,9 @@ fn wrapped(program: &str, grammar: Grammar, skip: usize, args: &[String], shell:
     if program == "env" && options.has("i ignore-environment unset") {
         inner.forget_variables();
     }
+    inner.unguarded |= among(program, "sudo doas") || (program == "env" && options.has("i ignore-environment"));
     while let Some((name, value)) = rest.first().and_then(|word| word.split_once('=')) {
+        inner.unguarded &= name != "PATH" || !value.contains(UNKNOWN);
         inner.set(name, value);
         inner.export(name);
         rest = &rest[1..];
@@ -60,7 +62,7 @@ fn wrapped(program: &str, grammar: Grammar, skip: usize, args: &[String], shell:
     }
     let words = match options.value("I").or(options.value("replace")).or(options.has("replace").then_some("{}")) {
         _ if program != "xargs" => rest.into(),
-        Some(placeholder) => with_unknown(rest, placeholder),
+        Some(placeholder) => replaced(rest, placeholder, "\0"),
         None => [rest, &[UNKNOWN.into()]].concat(),
     };
     Some((Wrapped::Command(words), inner))
@@ -73,11 +75,12 @@ fn find_commands(args: &[String], shell: &Shell) -> Vec<(Wrapped, Shell)> {
         // Only what is found right here makes it run right here.
         let shallow = args.windows(3).next().is_some_and(|start| start == [".", "-maxdepth", "1"]);
         inner.folder.take_if(|_| clause[at].ends_with("dir") && !shallow);
-        Some((Wrapped::Command(with_unknown(&clause[at + 1..], "{}")), inner))
+        let start = args.first().filter(|start| !start.starts_with(['-', '(', '!'])).map_or(".", String::as_str);
+        Some((Wrapped::Command(replaced(&clause[at + 1..], "{}", &format!("{start}/{UNKNOWN}"))), inner))
     };
     args.split(|arg| among(arg, "; \\; +")).filter_map(command).collect()
 }
 
-fn with_unknown(words: &[String], placeholder: &str) -> Vec<String> {
-    words.iter().map(|word| word.replace(placeholder, "\0")).collect()
+fn replaced(words: &[String], placeholder: &str, value: &str) -> Vec<String> {
+    words.iter().map(|word| word.replace(placeholder, value)).collect()
 }
