@@ -107,8 +107,5 @@ impl Issue {
 /// In the main checkout, since a linked worktree has a `.beads` of its own.
 fn bd(main_root: &Path) -> Helper {
     let program = config::path_variable("HANDOFF_BD_BIN").unwrap_or_else(|| "bd".into());
-    Helper::new(crate::process::locate(&program).unwrap_or(program))
-        .folder(main_root)
-        .detached()
-        .deadline(Duration::from_mins(1))
+    Helper::new(program).folder(main_root).detached().deadline(Duration::from_mins(1))
 }

@@ -3,6 +3,7 @@
 mod assignments;
 mod autopilot;
 mod desk;
+mod docs;
 mod guard;
 mod roles;
 mod run;

@@ -180,7 +180,7 @@ fn start_logging() {
             tracing_subscriber::registry().with(layer).with(filter).init();
         }
         Some(Err(error)) => {
-            note(format!("HANDOFF_LOG is ignored ({error}); write it like debug or handoff::git=debug"))
+            note(format!("HANDOFF_LOG is ignored ({error}); write it like debug or handoff::process=debug"));
         }
         None => {}
     }

@@ -80,9 +80,9 @@ impl RunResult {
 
     /// The one place where an outcome enters a result, and so where its text is masked and bounded.
     pub fn end(&mut self, ending: Ending) {
-        let safe = |text: &str| text::head(&text::mask(text), LONGEST_TEXT).to_owned();
+        let safe = |text: String| text::head(&text::mask(&text), LONGEST_TEXT).to_owned();
         (self.status, self.reason) = (ending.status(), ending.reason);
-        (self.summary, self.error) = (safe(&ending.summary), ending.error.as_deref().map(safe));
+        (self.summary, self.error) = (safe(ending.summary), ending.error.map(safe));
         self.resets_at = ending.resets_at.and_then(|time| time.round(Unit::Second).ok());
         if let Some(stage) = self.stage.filter(|_| self.log.is_some() && !self.summary.contains("single-agent")) {
             self.summary = format!("{} ({stage}, single-agent)", self.summary);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Output;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::os;
 use crate::outcome::{Reason, Refusal};
@@ -34,7 +34,6 @@ pub struct Helper {
     args: Vec<OsString>,
     folder: Option<PathBuf>,
     env: Vec<(OsString, Option<OsString>)>,
-    bare_env: bool,
     input: Option<Vec<u8>>,
     output_file: Option<File>,
     deadline: Duration,
@@ -48,7 +47,6 @@ impl Helper {
             args: Vec::new(),
             folder: None,
             env: Vec::new(),
-            bare_env: false,
             input: None,
             output_file: None,
             deadline: Duration::from_mins(10),
@@ -80,12 +78,6 @@ impl Helper {
         self
     }
 
-    /// Inherits no variable: the command sees only those given to [`Self::env`].
-    pub fn bare_env(mut self) -> Self {
-        self.bare_env = true;
-        self
-    }
-
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
         self
@@ -111,13 +103,12 @@ impl Helper {
     /// Runs the command; any exit code is `Ok`. A program that is not installed is a `missing-tool` refusal.
     pub fn output(mut self) -> Result<Output> {
         let (name, started) = (self.describe(), Instant::now());
-        let handle = self.expression().start().map_err(|error| match super::locate(&self.program) {
-            None => {
-                let program = self.program.display();
-                Refusal::error(Reason::MissingTool, format!("`{program}` was not found; install it or put it on PATH"))
-            }
-            Some(_) => anyhow!("cannot start `{name}`: {error}"),
+        // By its full path, a program is started without the cost of a fork.
+        let program = super::locate(&self.program).ok_or_else(|| {
+            let program = self.program.display();
+            Refusal::error(Reason::MissingTool, format!("`{program}` was not found; install it or put it on PATH"))
         })?;
+        let handle = self.expression(program).start().with_context(|| format!("cannot start `{name}`"))?;
         if handle.wait_timeout(self.deadline)?.is_none() {
             if self.detached {
                 handle.pids().into_iter().for_each(os::kill_group);
@@ -155,16 +146,13 @@ impl Helper {
         text::head(&text::mask(&words.join(" ")), 200).to_owned()
     }
 
-    fn expression(&mut self) -> duct::Expression {
-        let mut command = duct::cmd(&self.program, &self.args).stderr_capture().unchecked();
+    fn expression(&mut self, program: PathBuf) -> duct::Expression {
+        let mut command = duct::cmd(program, &self.args).stderr_capture().unchecked();
         command = self.input.take().map_or_else(|| command.stdin_null(), |bytes| command.stdin_bytes(bytes));
         command = self.output_file.take().map_or_else(|| command.stdout_capture(), |file| command.stdout_file(file));
         // The innermost setting wins in duct, and the last one given should.
         for (name, value) in self.env.iter().rev() {
             command = value.as_ref().map_or_else(|| command.env_remove(name), |value| command.env(name, value));
-        }
-        if self.bare_env {
-            command = command.full_env(std::iter::empty::<(&str, &str)>());
         }
         if let Some(folder) = &self.folder {
             command = command.dir(folder);

@@ -208,7 +208,7 @@ async fn feed(stdin: Option<ChildStdin>, input: &[u8]) {
     if let Some(mut stdin) = stdin {
         let _ = stdin.write_all(input).await;
     }
-    std::future::pending().await
+    std::future::pending::<()>().await;
 }
 
 /// Gives 0 once, at the pipe's end, and then never finishes.

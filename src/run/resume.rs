@@ -12,6 +12,7 @@ use crate::outcome::{Ending, HarnessKind, Reason, Refusal, RunResult, Stage, Usa
 use crate::store::{Record, SessionLock, Settings, file};
 use crate::text;
 
+#[expect(clippy::redundant_closure_for_method_calls, reason = "a method's path is not general over the run's lifetime")]
 impl Call {
     /// The whole of `bstack` and `run`.
     pub fn work(&mut self) -> Result<Answer> {

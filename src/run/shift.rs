@@ -102,9 +102,9 @@ impl Run<'_> {
 
     /// A command in the worktree, under the guard, and marked as this call's.
     pub(super) fn guarded(&self, shift: &Shift, argv: &[OsString]) -> Result<Command> {
-        let (program, args) = argv.split_first().context("there is no program to run")?;
+        let (program, rest) = argv.split_first().context("there is no program to run")?;
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.call.checkout.root).env("PWD", &self.call.checkout.root);
+        command.args(rest).current_dir(&self.call.checkout.root).env("PWD", &self.call.checkout.root);
         let unset = self.call.config.run.unset_env.iter().map(String::as_str);
         for name in unset.chain(git::LOCATION_VARIABLES).chain(WORKFLOW_FILES) {
             command.env_remove(name);

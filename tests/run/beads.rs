@@ -36,7 +36,7 @@ fn the_issue_is_in_the_prompt_the_outcome_is_one_comment_and_only_anothers_comme
     assert_eq!((comments.as_array().unwrap().len(), text(&comments[1]["to"])), (2, "hx-r8u"));
     assert_contains(text(&comments[1]["text"]), "handoff: blocked (agent-blocked)\n\nWhich zone?");
     edit_issue(&scene, |issue| {
-        issue["comments"].as_array_mut().unwrap().push(json!({"author": "Test", "text": "UTC"}))
+        issue["comments"].as_array_mut().unwrap().push(json!({"author": "Test", "text": "UTC"}));
     });
     scene.handoff(&["bstack", "--resume"]).ready();
     assert_eq!(scene.last_request().last("user"), "<issue-comment author=\"Test\" at=\"\">\nUTC\n</issue-comment>");

@@ -41,7 +41,8 @@ struct Message {
     provider: Option<String>,
     model: Option<String>,
     stop_reason: Option<String>,
-    error_message: Option<String>,
+    #[serde(rename = "errorMessage")]
+    error: Option<String>,
     usage: Tokens,
 }
 
@@ -54,7 +55,7 @@ impl Message {
             Some("stop" | "toolUse") => Stop::Complete,
             Some("length") => Stop::Length,
             Some("aborted") => Stop::Aborted,
-            other => Stop::Error(self.error_message.unwrap_or(format!("the reply ended in {}", other.unwrap_or("?")))),
+            other => Stop::Error(self.error.unwrap_or(format!("the reply ended in {}", other.unwrap_or("?")))),
         };
         if let Some((provider, model)) = self.provider.zip(self.model) {
             emit(Event::Using(format!("{provider}/{model}")));
@@ -95,8 +96,10 @@ impl From<Tokens> for Usage {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolCall {
-    tool_call_id: String,
-    tool_name: String,
+    #[serde(rename = "toolCallId")]
+    id: String,
+    #[serde(rename = "toolName")]
+    name: String,
     #[serde(default)]
     is_error: bool,
 }
@@ -115,7 +118,7 @@ fn tool_start(line: &mut [u8]) -> Option<Event> {
     let seconds =
         parse(line).and_then(|Start { args }| args.timeout.as_f64().or_else(|| args.timeout.as_str()?.parse().ok()));
     let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    Some(Event::ToolStarted { id: call.tool_call_id, name: call.tool_name, patience })
+    Some(Event::ToolStarted { id: call.id, name: call.name, patience })
 }
 
 fn tool_end(line: &mut [u8]) -> Option<Event> {
@@ -128,8 +131,8 @@ fn tool_end(line: &mut [u8]) -> Option<Event> {
         details: Report,
     }
     let call: ToolCall = parse(line)?;
-    let end = (call.tool_name == REPORT_TOOL && !call.is_error).then(|| parse::<End>(line)).flatten();
-    Some(Event::ToolEnded { id: call.tool_call_id, report: end.map(|end| end.result.details) })
+    let end = (call.name == REPORT_TOOL && !call.is_error).then(|| parse::<End>(line)).flatten();
+    Some(Event::ToolEnded { id: call.id, report: end.map(|end| end.result.details) })
 }
 
 #[derive(Deserialize)]

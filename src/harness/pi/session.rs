@@ -80,7 +80,7 @@ impl Scan {
         match kind(line) {
             Some(b"session") if self.offset == 0 => self.header = parse(line),
             Some(b"custom") if memchr::memmem::find(line, br#""guard-loaded""#).is_some() => {
-                self.attempt_from = self.offset
+                self.attempt_from = self.offset;
             }
             Some(b"compaction") => self.barren_from = None,
             Some(b"message") if self.header.is_some() => self.add_message(line),
