@@ -56,6 +56,14 @@ pub fn prepare(checkout: &Checkout, now: &Capture, left: Option<&Left>, target: 
     Ok(if is_current { Standing::Current } else { Standing::Diverged })
 }
 
+/// Lets a plain `git push` work on a branch that handoff made. `--track` would know neither a URL nor a branch that a
+/// single-branch clone does not follow.
+pub fn track(checkout: &Checkout, branch: &str, remote: &RemoteBranch) -> Result<()> {
+    let set = |key, value: &str| checkout.git(["config", "--", &format!("branch.{branch}.{key}"), value]).bytes();
+    set("remote", &remote.remote)?;
+    set("merge", &format!("refs/heads/{}", remote.branch)).map(drop)
+}
+
 pub fn is_ancestor(checkout: &Checkout, older: &str, newer: &str) -> Result<bool> {
     Ok(checkout.git(["merge-base", "--is-ancestor", older, newer]).answer()?.is_some())
 }
@@ -124,11 +132,7 @@ fn switch(checkout: &Checkout, target: &Target, exists: bool) -> Result<()> {
     let (branch, head) = (target.local_branch, target.remote);
     if !exists {
         checkout.git(["branch", "--no-track", "--", branch, &head.reference]).bytes()?;
-        // `--track` knows neither a URL nor a branch that a single-branch clone does not follow.
-        checkout.git(["config", "--", &format!("branch.{branch}.remote"), &head.remote]).bytes()?;
-        checkout
-            .git(["config", "--", &format!("branch.{branch}.merge"), &format!("refs/heads/{}", head.branch)])
-            .bytes()?;
+        track(checkout, branch, head)?;
     }
     checkout.git(["switch", "--quiet", "--", branch]).detached().bytes().map(drop)
 }

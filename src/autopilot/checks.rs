@@ -59,7 +59,7 @@ impl Checks {
                     in_run(check) && (check.state.is_pending() || check.state == CheckState::AwaitsApproval)
                 }),
                 CheckState::AwaitsApproval => !all.iter().any(|check| in_run(check) && check.state == state),
-                CheckState::Failed | CheckState::Cancelled => !attempts.iter().any(in_run),
+                CheckState::Failed | CheckState::Cancelled => !attempts.iter().any(|check| in_run(check) && check.state != CheckState::Passed),
             };
             if says_more {
                 all.push(stand_in(&run));
@@ -115,7 +115,7 @@ fn stand_in(run: &WorkflowRun) -> Check {
         state: run.state(),
         run: Some(run.id),
         url: run.html_url.clone(),
-        output: format!("The run of {file} ended before any job started; the file may be invalid."),
+        output: format!("The run of {file} failed outside any job; the file may be invalid."),
         ..Check::default()
     }
 }
@@ -158,7 +158,8 @@ mod tests {
         let (passed, failed) = ([check("lint", Passed, 1, Some(10))], [check("lint", Failed, 1, Some(10))]);
         counts(&passed, &[run(1, "in_progress", None)], None, &[("lint", Passed), ("CI", Running)]);
         counts(&passed, &[run(2, "completed", Some("failure"))], None, &[("lint", Passed), ("CI", Failed)]);
-        counts(&passed, &[run(1, "completed", Some("failure"))], None, &[("lint", Passed)]);
+        counts(&passed, &[run(1, "completed", Some("failure"))], None, &[("lint", Passed), ("CI", Failed)]);
+counts(&failed, &[run(1, "completed", Some("failure"))], None, &[("lint", Failed)]);
         counts(&[], &[run(1, "completed", Some("action_required"))], None, &[("CI", AwaitsApproval)]);
         counts(&[], &[run(2, "queued", None), run(1, "completed", Some("cancelled"))], None, &[("CI", Queued)]);
         let restarted = Timestamp::from_second(20).ok();

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use regex_lite::Regex;
 
 use super::checks::Checks;
@@ -36,12 +35,12 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn gather(github: &GitHub, checks: &Checks) -> Result<Vec<Self>> {
+    pub fn gather(github: &GitHub, checks: &Checks) -> Vec<Self> {
         let describe = |(position, check): (usize, &Check)| {
-            let log = if position < MOST_LOGS { github.log(check)? } else { None };
+            let log = if position < MOST_LOGS { github.log(check) } else { None };
             let output = text::head(check.output.trim(), 1000);
             let excerpt = format!("{output}\n{}", excerpt(&log.unwrap_or_default())).trim().to_owned();
-            Ok(Self { name: check.name.clone(), url: check.url.clone(), excerpt })
+            Self { name: check.name.clone(), url: check.url.clone(), excerpt }
         };
         checks.that_are(CheckState::Failed).take(MOST_CHECKS).enumerate().map(describe).collect()
     }

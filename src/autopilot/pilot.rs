@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::decide::{self, Step};
 use super::memory::{Memory, Rerun};
 use super::replies;
-use super::survey::Surveyor;
+use super::survey::{Survey, Surveyor};
 use crate::github::{Check, GitHub, LimitLifts, PullState};
 use crate::outcome::{Ending, PrState, Reason, Refusal};
 use crate::run::Run;
@@ -95,24 +95,29 @@ impl Pilot<'_, '_> {
         if self.run.call.interruption().is_some() {
             return Ok(Some(Ending::interrupted()));
         }
-        let look = self.surveyor.github.look(self.number)?;
-        replies::recognise(&look, &self.run.folder.events(), &mut self.memory)?;
-        let (survey, now) = (self.surveyor.survey(look, &self.memory)?, Timestamp::now());
-        let is_open = survey.look.pr.state == PullState::Open;
-        if is_open {
-            self.memory.observe(&survey, now);
-        }
-        self.run.record.result.pr =
-            Some(survey.summary(decide::is_green(&survey, &self.memory, now), self.memory.rounds));
-        if is_open && replies::post(&self.surveyor.github, &survey, &mut self.memory)? {
+        let survey = self.look()?;
+        if survey.look.pr.state == PullState::Open && replies::post(&self.surveyor.github, &survey, &mut self.memory)? {
             return Ok(None);
         }
-        match decide::decide(&survey, &self.memory, self.run.has_undelivered()?, now) {
+        match decide::decide(&survey, &self.memory, self.run.has_undelivered()?, Timestamp::now()) {
             Step::End(ending) => Ok(Some(ending)),
             Step::Wait(awaited) => Ok(self.wait_for(awaited)),
             Step::Rerun(checks) => self.rerun(&checks).map(|()| None),
             Step::Fix => self.round(&survey),
         }
+    }
+
+    /// Also brings the memory and the result's `pr` up to date.
+    pub fn look(&mut self) -> Result<Survey> {
+        let look = self.surveyor.github.look(self.number)?;
+        replies::recognise(&look, &self.run.folder.events(), &mut self.memory)?;
+        let (survey, now) = (self.surveyor.survey(look, &self.memory)?, Timestamp::now());
+        if survey.look.pr.state == PullState::Open {
+            self.memory.observe(&survey, now);
+        }
+        let is_green = decide::is_green(&survey, &self.memory, now);
+        self.run.record.result.pr = Some(survey.summary(is_green, self.memory.rounds));
+        Ok(survey)
     }
 
     pub fn wait_for(&mut self, awaited: String) -> Option<Ending> {
@@ -195,6 +200,6 @@ impl Pilot<'_, '_> {
             too_late.map(|push| format!("The last fix, {}, was pushed after the merge and is not in it.", push.head));
         let notes = notes.into_iter().chain(self.memory.cautions.sentences()).chain(self.report.take());
         let notes: Vec<_> = notes.filter(|note| !ending.summary.contains(note)).collect();
-        Ending { summary: [vec![ending.summary], notes].concat().join(" "), ..ending }
+        Ending { summary: [vec![ending.summary], notes].concat().join("\n"), ..ending }
     }
 }

@@ -37,7 +37,7 @@ pub fn complete(call: &mut Call, number: u64, preview: &mut Preview) -> Result<(
     let base = survey.has_conflict().then(|| RemoteBranch::base(&call.checkout, &survey.look)).transpose()?;
     let remote = RemoteBranch::head(&call.checkout, &survey.look)?.remote;
     let steps = GitSteps { remote, diverged_from: None, base: base.map(|base| base.short_name()) };
-    let round = prompt::round(&survey, &Failure::gather(&surveyor.github, &survey.checks)?, &memory.remarks, &steps);
+    let round = prompt::round(&survey, &Failure::gather(&surveyor.github, &survey.checks), &memory.remarks, &steps);
     preview.prompt = task.into_iter().chain([round]).collect::<Vec<_>>().join("\n\n");
     Ok(())
 }

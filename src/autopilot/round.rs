@@ -15,7 +15,7 @@ use super::survey::Survey;
 use super::{decide, prompt, reviews};
 use crate::git::Capture;
 use crate::guard;
-use crate::outcome::Ending;
+use crate::outcome::{Ending, Reason};
 use crate::run::PushScope;
 
 /// How long after its last event a killed agent's tool may still have written.
@@ -25,7 +25,7 @@ impl Pilot<'_, '_> {
     /// `None` asks for another look.
     pub fn round(&mut self, survey: &Survey) -> Result<Option<Ending>> {
         let has_task = self.memory.owes_task || self.run.has_undelivered()?;
-        let failures = Failure::gather(&self.surveyor.github, &survey.checks)?;
+        let failures = Failure::gather(&self.surveyor.github, &survey.checks);
         let fingerprints: Vec<_> = failures.iter().map(Failure::fingerprint).collect();
         if let Some(ending) = decide::same_failures(survey, &self.memory, &fingerprints).filter(|_| !has_task) {
             self.memory.give_up(ending, survey.problems());
@@ -66,12 +66,17 @@ impl Pilot<'_, '_> {
         self.memory.left = Some(Left { checkout: now, pushed });
         landing.record(round, &ending, &mut self.memory, Timestamp::now());
         self.withdraw_prompt();
-        if let Some(pr) = &mut self.run.record.result.pr {
-            pr.rounds = self.memory.rounds;
-        }
+        self.save()?;
         self.pause = Backoff::default();
-        self.report = ending.is_ready().then(|| ending.summary.clone());
-        Ok(Some(ending).filter(|ending| !ending.is_ready()))
+        if ending.is_ready() {
+            self.report = Some(format!("The agent: {}", ending.summary));
+            return Ok(None);
+        }
+        // For the result's sake, and so that what the user says next is not taken for the agent's. It cannot mend the ending.
+        if ending.reason != Some(Reason::Interrupted) && let Err(error) = self.look() {
+            self.run.call.progress.say(format!("{error:#}"));
+        }
+        Ok(Some(ending))
     }
 
     /// A prompt that never reached the session would be stale by the next round, and would pass for a task.
@@ -97,12 +102,15 @@ impl Pilot<'_, '_> {
     fn prepare_checkout(&mut self, survey: &Survey, remote: &RemoteBranch) -> Result<Option<GitSteps>> {
         let (call, pr) = (&mut *self.run.call, &survey.look.pr);
         let local_branch = call.options.branch.clone().unwrap_or_else(|| pr.branch.clone());
-        if call.options.branch.is_some() {
-            // A new worktree starts from this.
+        let is_new_worktree = call.options.branch.is_some() && call.checkout.resolve(&format!("refs/heads/{local_branch}"))?.is_none();
+        if is_new_worktree {
             remote.fetch(&call.checkout)?;
-            call.options.base = Some(remote.short_name());
+            call.options.base = Some(remote.reference.clone());
         }
         self.run.lock_checkout()?;
+        if is_new_worktree {
+            branch::track(&self.run.call.checkout, &local_branch, remote)?;
+        }
         let now = self.run.capture()?;
         self.adopt_after_crash(&now)?;
         let checkout = &self.run.call.checkout;

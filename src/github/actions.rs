@@ -43,15 +43,14 @@ impl GitHub {
         self.list(&format!("actions/runs?head_sha={}", super::api::escaped(head)), |page: Runs| page.workflow_runs)
     }
 
-    /// A job's log, escape sequences and all; `None` if it has none, or no longer.
-    pub fn log(&self, check: &Check) -> Result<Option<String>> {
-        let (Some(job), Some(_)) = (check.id, check.run) else { return Ok(None) };
-        let path = repository_path(&format!("actions/jobs/{job}/logs"));
-        let mut response = self.read(std::slice::from_ref(&path))?;
+    /// A job's log, escape sequences and all. It is no evidence, and comes from another host, so it may be lacking.
+    pub fn log(&self, check: &Check) -> Option<String> {
+        let path = repository_path(&format!("actions/jobs/{}/logs", check.id?));
+        let mut response = self.read(std::slice::from_ref(&path)).ok()?;
         if response.complaint.contains(ALLOW_ESCAPES) {
-            response = self.read(&[path, ALLOW_ESCAPES.into()])?;
+            response = self.read(&[path, ALLOW_ESCAPES.into()]).ok()?;
         }
-        Ok(response.succeeded().then(|| String::from_utf8_lossy(&response.body).into_owned()))
+        response.succeeded().then(|| String::from_utf8_lossy(&response.body).into_owned())
     }
 
     /// Asks for a check to be run again, with whatever else did not pass in its run. False if GitHub will not.

@@ -1,7 +1,7 @@
 //! One request through `gh api`, so that gh's login, `GH_HOST` and `GH_REPO` apply.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -14,6 +14,8 @@ use crate::process::helper::Helper;
 
 /// The pauses between the tries of a read that meets an outage.
 const RETRY_PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
+
+const DEADLINE: Duration = Duration::from_secs(45);
 
 /// Variables that make gh decorate its output.
 const DECORATION: [&str; 4] = ["CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DEBUG"];
@@ -54,9 +56,10 @@ impl GitHub {
 
     /// Sends a request that is safe to repeat, and so sits out a short outage.
     pub(super) fn read(&self, args: &[String]) -> Result<Response> {
+        let started = Instant::now();
         for pause in RETRY_PAUSES {
             match self.send(args) {
-                Err(error) if is_outage(&error) => std::thread::sleep(pause),
+                Err(error) if is_outage(&error) && started.elapsed() < DEADLINE => std::thread::sleep(pause),
                 answer => return answer,
             }
         }
@@ -64,10 +67,10 @@ impl GitHub {
     }
 
     pub(super) fn send(&self, args: &[String]) -> Result<Response> {
-        let gh = Helper::new("gh").folder(&self.folder).detached().deadline(Duration::from_mins(1));
+        let gh = Helper::new("gh").folder(&self.folder).detached().deadline(DEADLINE);
         let gh = git::LOCATION_VARIABLES.iter().chain(&DECORATION).fold(gh, Helper::env_remove);
         let output = gh
-            .args(["api", "--include"])
+            .args(["api", "--include"]).args(host_flag())
             .args(args)
             .output()
             .map_err(|error| if error.is::<Refusal>() { error } else { response::outage(&format!("{error:#}")) })?;
@@ -86,6 +89,13 @@ pub(super) fn escaped(name: &str) -> String {
         _ => format!("%{byte:02X}"),
     };
     name.bytes().map(escape).collect()
+}
+
+/// `gh api` takes the owner and name from `GH_REPO=HOST/OWNER/NAME`, but not the host.
+fn host_flag() -> Option<String> {
+    let repository = std::env::var("GH_REPO").ok()?;
+    let [host, _, _] = *repository.split('/').collect::<Vec<_>>() else { return None };
+    Some(format!("--hostname={host}"))
 }
 
 fn is_outage(error: &anyhow::Error) -> bool {

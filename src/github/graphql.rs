@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::GitHub;
-use super::response::{self, Response};
+use super::response;
 
 /// The variables of one request. Text goes raw, so that gh reads no `@file` or placeholder in it.
 pub struct Request(Vec<String>);
@@ -61,7 +61,7 @@ impl GitHub {
 
     /// Never repeated: a mutation that met an outage may have been made all the same.
     pub(super) fn mutate(&self, request: &Request) -> Result<Answer> {
-        self.send(&request.0).and_then(|response: Response| response.json())
+        self.send(&request.0)?.json()
     }
 }
 

@@ -77,6 +77,13 @@ fn what_cannot_be_read_is_never_green() {
 }
 
 #[test]
+fn gh_repo_can_name_the_host() {
+    let mut pr = Pr::green();
+    pr.set("GH_REPO", "github.localhost/o/r").env.remove("GH_HOST");
+    pr.tick().ready();
+}
+
+#[test]
 fn gh_is_not_left_to_colour_its_answers() {
     let mut pr = Pr::green();
     pr.set("CLICOLOR_FORCE", "1").set("GH_FORCE_TTY", "1");

@@ -98,3 +98,29 @@ fn a_pr_from_a_protected_branch_needs_a_person() {
     pr.configure("config.toml", "[guard]\nprotected = ['feat*']");
     assert_left_alone(&pr, "protected");
 }
+
+#[test]
+fn branch_gives_the_round_a_worktree_away_from_the_persons_work() {
+    let pr = Pr::red();
+    pr.sh(
+        "git switch -q main && git branch -qD feature && git update-ref -d refs/remotes/origin/feature && touch mine",
+    );
+    pr.script(fix());
+
+    let result = pr.handoff(&["autopilot", "--branch", "feature"]).ready();
+
+    assert_eq!(result["worktree"], json!(pr.root.join("repo.feature")));
+    assert_eq!(pr.sh("git status --short --branch"), "## main...origin/main\n?? mine");
+}
+
+#[test]
+fn what_a_force_push_dropped_is_not_brought_back() {
+    let pr = Pr::red();
+    pr.script([bash("touch new && git add . && git commit -qm new"), usage_limit()]);
+    pr.tick().ends(75, "usage-limit");
+    pr.sh(
+        "git clone -qb feature ../origin.git ../other && cd ../other && git commit -q --amend -m again && git push -qf",
+    );
+
+    assert_contains(pr.tick_with(&["--now"]).ends(3, "needs-person").to_string(), "unpushed commits");
+}

@@ -6,6 +6,7 @@ mod fake;
 mod green;
 mod http;
 mod nodes;
+mod resume;
 mod reviews;
 mod rounds;
 mod schema;
@@ -36,6 +37,10 @@ impl Pr {
             .set("GH_TOKEN", "fake-token")
             .set("GH_NO_UPDATE_NOTIFIER", "1")
             .set("GH_TELEMETRY", "0");
+        if let Some(folder) = std::env::var_os("HANDOFF_TEST_GH_DIR") {
+            let path = [folder, scene.env["PATH"].clone()].join(":".as_ref());
+            scene.set("PATH", path);
+        }
         Self { scene, github }
     }
 

@@ -3,7 +3,7 @@
 use super::http::Response;
 use super::nodes::{check, comment};
 use super::{PUSH, Pr, fix, round};
-use crate::support::{always, assert_contains, bash, json, ready, report, usage_limit};
+use crate::support::{always, assert_contains, bash, json, ready, report};
 
 #[test]
 fn a_red_pr_is_taken_to_green() {
@@ -158,19 +158,17 @@ fn a_blocked_agent_is_not_asked_again_until_the_pr_changes() {
 }
 
 #[test]
-fn a_usage_limit_uses_no_round_and_parks_without_gh() {
+fn the_users_answer_to_a_blocked_agent_starts_the_next_round() {
     let pr = Pr::red();
-    pr.script([bash("rm broken"), usage_limit(), usage_limit()]);
-    assert_eq!(pr.tick().ends(75, "usage-limit")["pr"]["rounds"], 0);
-    let asked = pr.github().requests.len();
+    pr.script([report("blocked", "May I delete it?")].into_iter().chain(fix()));
+    pr.github().rest.insert("actions/jobs", Response::error(410, "The log has expired"));
+    pr.tick().ends(3, "agent-blocked");
 
-    assert_eq!(pr.handoff(&["autopilot", "--resume"]).ends(75, "usage-limit")["repeated"], true);
-    assert_eq!(pr.github().requests.len(), asked);
+    pr.github().pr["comments"] = json!({"nodes": [comment("me", "You may.")]});
 
-    pr.tick_with(&["--now"]).ends(75, "usage-limit");
-    pr.script(round(PUSH, "Mended."));
-    assert_eq!(pr.tick_with(&["--now"]).ready()["pr"]["rounds"], 1);
-    assert_eq!(pr.last_request().texts("user").concat().matches("the widget is broken").count(), 1);
+    pr.tick().ready();
+    assert_contains(pr.prompt(), "(no log)");
+    assert_contains(pr.prompt(), "@me: You may.");
 }
 
 #[test]

@@ -1,0 +1,102 @@
+//! Calls that pick up after another.
+
+use rustix::process::Signal;
+
+use super::nodes::check;
+use super::{PUSH, Pr, fix, round};
+use crate::support::{always, assert_contains, bash, eventually, hang, http_error, json, ready, usage_limit};
+
+#[test]
+fn a_usage_limit_uses_no_round_and_parks_without_gh() {
+    let pr = Pr::red();
+    pr.script([bash("rm broken"), usage_limit(), usage_limit()]);
+    assert_eq!(pr.tick().ends(75, "usage-limit")["pr"]["rounds"], 0);
+    let asked = pr.github().requests.len();
+
+    assert_eq!(pr.handoff(&["autopilot", "--resume"]).ends(75, "usage-limit")["repeated"], true);
+    assert_eq!(pr.github().requests.len(), asked);
+
+    pr.tick_with(&["--now"]).ends(75, "usage-limit");
+    pr.script(round(PUSH, "Mended."));
+    assert_eq!(pr.tick_with(&["--now"]).ready()["pr"]["rounds"], 1);
+    assert_eq!(pr.last_request().texts("user").concat().matches("the widget is broken").count(), 1);
+}
+
+#[test]
+fn what_a_killed_runner_left_is_the_agents_unless_it_was_touched_later() {
+    let pr = Pr::red();
+    pr.script([bash("rm broken && touch mended"), hang()]);
+    let call = pr.start(&["autopilot", "--resume"]);
+    eventually("the agent has edited", || pr.requests().len() == 2);
+    call.signal(Signal::KILL);
+    call.wait();
+
+    pr.sh("touch -d '+1 hour' mended");
+    pr.tick().ends(3, "needs-person");
+    pr.sh("touch -d '-1 hour' mended");
+    pr.script(round(PUSH, "Mended."));
+
+    assert_eq!(pr.tick().ready()["changed_files"], json!(["broken", "mended"]));
+}
+
+#[test]
+fn a_fresh_clone_gets_the_branch_and_then_the_patch() {
+    let mut pr = Pr::red();
+    let state = pr.root.join("state");
+    pr.set("HANDOFF_STATE_DIR", state).set("GITHUB_ACTIONS", "true");
+    pr.script([bash("rm broken"), usage_limit()]);
+    let session = pr.tick().ends(75, "usage-limit")["session_id"].clone();
+    pr.sh("git clone -q --depth=1 \"file://$(dirname \"$PWD\")/origin.git\" ../next && mv ../repo ../gone && mv ../next ../repo");
+
+    pr.tick().ends(75, "usage-limit");
+    pr.script(round(PUSH, "Mended."));
+
+    assert_eq!(pr.tick_with(&["--now"]).ready()["session_id"], session);
+}
+
+#[test]
+fn a_prompt_that_never_arrived_is_not_kept() {
+    let mut pr = Pr::red();
+    let crash = pr.program("crash", "exit 9");
+    pr.set("HANDOFF_PI_BIN", crash);
+    pr.tick().ends(1, "harness-crashed");
+
+    pr.github().checks = Some(vec![check("test", "SUCCESS")]);
+
+    assert_eq!(pr.tick().ready()["session_id"], json!(null));
+}
+
+#[test]
+fn a_round_that_keeps_failing_stops_costing() {
+    let pr = Pr::red();
+    pr.script([always(http_error(400, "Something odd."))]);
+    pr.tick().ends(1, "provider-error");
+    pr.tick().ends(1, "provider-error");
+    pr.tick().ends(3, "no-progress");
+
+    assert_eq!(pr.tick().ends(3, "no-progress")["repeated"], true);
+    assert_eq!(pr.requests().len(), 3);
+}
+
+#[test]
+fn a_failed_verify_is_not_settled_by_a_green_pr() {
+    let pr = Pr::red();
+    pr.script(fix().into_iter().chain([ready(), ready()]));
+    pr.tick_with(&["--verify", "test -e proof"]).ends(1, "verify-failed");
+
+    pr.script(round(&format!("touch proof && {PUSH}"), "Proved."));
+
+    assert_eq!(pr.tick().ready()["verification"], json!([{"command": "test -e proof", "exit_code": 0}]));
+}
+
+#[test]
+fn a_dry_run_shows_the_round_and_writes_nothing() {
+    let pr = Pr::red();
+    let preview = pr.tick_with(&["--dry-run"]).json();
+    assert_contains(preview["prompt"].to_string(), "the widget is broken");
+
+    pr.github().pr["state"] = "MERGED".into();
+
+    assert_eq!(pr.tick_with(&["--dry-run"]).json()["command"], json!([]));
+    assert!(!pr.exists(".git/handoff"));
+}
