@@ -59,7 +59,9 @@ impl Checks {
                     in_run(check) && (check.state.is_pending() || check.state == CheckState::AwaitsApproval)
                 }),
                 CheckState::AwaitsApproval => !all.iter().any(|check| in_run(check) && check.state == state),
-                CheckState::Failed | CheckState::Cancelled => !attempts.iter().any(|check| in_run(check) && check.state != CheckState::Passed),
+                CheckState::Failed | CheckState::Cancelled => {
+                    !attempts.iter().any(|check| in_run(check) && check.state != CheckState::Passed)
+                }
             };
             if says_more {
                 all.push(stand_in(&run));
@@ -159,7 +161,7 @@ mod tests {
         counts(&passed, &[run(1, "in_progress", None)], None, &[("lint", Passed), ("CI", Running)]);
         counts(&passed, &[run(2, "completed", Some("failure"))], None, &[("lint", Passed), ("CI", Failed)]);
         counts(&passed, &[run(1, "completed", Some("failure"))], None, &[("lint", Passed), ("CI", Failed)]);
-counts(&failed, &[run(1, "completed", Some("failure"))], None, &[("lint", Failed)]);
+        counts(&failed, &[run(1, "completed", Some("failure"))], None, &[("lint", Failed)]);
         counts(&[], &[run(1, "completed", Some("action_required"))], None, &[("CI", AwaitsApproval)]);
         counts(&[], &[run(2, "queued", None), run(1, "completed", Some("cancelled"))], None, &[("CI", Queued)]);
         let restarted = Timestamp::from_second(20).ok();

@@ -1,10 +1,8 @@
 //! Text from GitHub, made into data for a prompt.
 
-use crate::text;
-
 /// Encloses text in a fence that nothing in it can close.
 pub fn fenced(content: &str) -> String {
-    let content = text::printable(&without_comments(content));
+    let content = without_comments(content);
     let longest = content.split(|character| character != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}github-data\n{}\n{fence}", content.trim())
@@ -20,7 +18,7 @@ pub fn visible(markdown: &str) -> String {
 /// Drops HTML comments, even one that forms where another was cut out, and characters that have no glyph.
 fn without_comments(content: &str) -> String {
     let (mut kept, mut opened) = (String::new(), None);
-    for character in content.chars().filter(|it| !matches!(it, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')) {
+    for character in content.chars().filter(|&character| has_glyph(character)) {
         kept.push(character);
         match opened {
             None if kept.ends_with("<!--") => opened = Some(kept.len() - "<!--".len()),
@@ -34,6 +32,11 @@ fn without_comments(content: &str) -> String {
     kept
 }
 
+fn has_glyph(character: char) -> bool {
+    let is_invisible = matches!(character, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+    matches!(character, '\n' | '\t') || !(character.is_control() || is_invisible)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -45,6 +48,6 @@ mod tests {
 
     #[test]
     fn the_fence_outlasts_any_inside() {
-        assert_eq!(fenced("a\n````\nb<!-- x -->\x1b"), "`````github-data\na\n````\nb\\u{1b}\n`````");
+        assert_eq!(fenced("a\n````\nb<!-- x -->\x1b"), "`````github-data\na\n````\nb\n`````");
     }
 }

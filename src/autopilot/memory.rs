@@ -36,10 +36,12 @@ pub struct Memory {
     pub just_worked: bool,
     /// What people said in the conversation, for the next round, by id.
     pub remarks: BTreeSet<String>,
-    /// The ids of the comments that the agent posted itself.
+    /// The ids of the comments that autopilot or its agent posted.
     pub own_comments: BTreeSet<String>,
     /// Replies to post, by the id of the comment that each answers.
     pub answers: BTreeMap<String, String>,
+    /// The comments whose replies are posted, which GitHub may be slow to show.
+    pub answered: BTreeSet<String>,
     /// The checkout as the agent left it.
     pub left: Option<Left>,
     pub cautions: Cautions,
@@ -135,6 +137,7 @@ impl Memory {
         self.remarks.extend(survey.news.iter().map(|comment| comment.id.clone()));
         self.heard = survey::comments(&survey.look).map(|comment| comment.id.clone()).collect();
         self.remarks.retain(|id| self.heard.contains(id));
+        self.answered.retain(|id| self.heard.contains(id));
         self.just_worked = false;
         self.quiet_since = survey.pending().is_empty().then(|| self.quiet_since.unwrap_or(now));
     }

@@ -47,7 +47,7 @@ pub fn post(github: &GitHub, survey: &Survey, memory: &mut Memory) -> Result<boo
     for thread in &survey.reviews.waiting {
         if let Some(reply) = memory.answers.get(question(thread)) {
             memory.own_comments.insert(github.reply(&thread.id, &format!("{reply}\n\n{MARKER}"))?);
-            memory.answers.remove(question(thread));
+            memory.answered.insert(question(thread).into());
             posted = true;
         }
     }

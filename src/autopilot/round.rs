@@ -34,10 +34,12 @@ impl Pilot<'_, '_> {
         let remote = RemoteBranch::head(&self.run.call.checkout, &survey.look)?;
         self.run.scope = self.scope(survey, &remote)?;
         let Some(steps) = self.prepare_checkout(survey, &remote)? else {
-            return Ok(self.wait_for("GitHub to show the newest push".into()));
+            return Ok(self.wait_for(format!("{} and the pull request to agree on its head", remote.short_name())));
         };
         let (head, problems) = (survey.look.pr.head.clone(), survey.problems());
-        let unfinished = self.memory.round.take().filter(|round| round.head == head && round.problems == problems);
+        let still_fits =
+            |round: &Round| round.head == head && round.problems == problems && self.memory.remarks.is_empty();
+        let unfinished = self.memory.round.clone().filter(still_fits);
         let round = unfinished.unwrap_or_else(|| {
             let prompt = prompt::round(survey, &failures, &std::mem::take(&mut self.memory.remarks), &steps);
             self.run.tell(&prompt);
@@ -46,16 +48,20 @@ impl Pilot<'_, '_> {
         });
         let work = Some(survey.trouble()).filter(|trouble| !trouble.is_empty()).unwrap_or_else(|| "the task".into());
         self.run.call.progress.say(format!("round {}: {work}", self.memory.rounds + 1));
-        (self.memory.owes_task, self.memory.stuck) = (has_task, None);
-        self.work(round, &remote)
+        self.work(round, has_task, &remote)
     }
 
-    fn work(&mut self, round: Round, remote: &RemoteBranch) -> Result<Option<Ending>> {
-        (self.memory.round, self.memory.just_worked) = (Some(round.clone()), true);
+    fn work(&mut self, round: Round, has_task: bool, remote: &RemoteBranch) -> Result<Option<Ending>> {
+        (self.memory.round, self.memory.just_worked, self.memory.stuck) = (Some(round.clone()), true, None);
+        let owed = std::mem::replace(&mut self.memory.owes_task, has_task);
         // The prompt first: a round that is remembered has been told, or is still pending.
         self.run.save()?;
         self.save()?;
-        let ending = self.run.work()?;
+        let ending = self.run.work();
+        if self.withdraw_prompt() {
+            self.memory.owes_task = owed;
+        }
+        let ending = ending?;
         let now = self.run.capture()?;
         let has_edits = self.run.record.result.patch.is_some();
         let landing = Landing::find(&self.run.call.checkout, remote, &round.head, has_edits)?;
@@ -65,23 +71,25 @@ impl Pilot<'_, '_> {
         let pushed = if landing.by_agent { landing.tip.clone() } else { round.head.clone() };
         self.memory.left = Some(Left { checkout: now, pushed });
         landing.record(round, &ending, &mut self.memory, Timestamp::now());
-        self.withdraw_prompt();
         self.save()?;
         self.pause = Backoff::default();
         if ending.is_ready() {
             self.report = Some(format!("The agent: {}", ending.summary));
             return Ok(None);
         }
-        // For the result's sake, and so that what the user says next is not taken for the agent's. It cannot mend the ending.
-        if ending.reason != Some(Reason::Interrupted) && let Err(error) = self.look() {
+        // For the result's sake, and so that what the user says next is not taken for the agent's.
+        if ending.reason != Some(Reason::Interrupted)
+            && let Err(error) = self.look()
+        {
             self.run.call.progress.say(format!("{error:#}"));
         }
         Ok(Some(ending))
     }
 
     /// A prompt that never reached the session would be stale by the next round, and would pass for a task.
-    pub fn withdraw_prompt(&mut self) {
-        self.memory.round.take_if(|round| self.run.withdraw(&round.prompt));
+    /// True if there was one.
+    pub fn withdraw_prompt(&mut self) -> bool {
+        self.memory.round.take_if(|round| self.run.withdraw(&round.prompt)).is_some()
     }
 
     fn scope(&self, survey: &Survey, remote: &RemoteBranch) -> Result<PushScope> {
@@ -102,7 +110,8 @@ impl Pilot<'_, '_> {
     fn prepare_checkout(&mut self, survey: &Survey, remote: &RemoteBranch) -> Result<Option<GitSteps>> {
         let (call, pr) = (&mut *self.run.call, &survey.look.pr);
         let local_branch = call.options.branch.clone().unwrap_or_else(|| pr.branch.clone());
-        let is_new_worktree = call.options.branch.is_some() && call.checkout.resolve(&format!("refs/heads/{local_branch}"))?.is_none();
+        let is_new_worktree =
+            call.options.branch.is_some() && call.checkout.resolve(&format!("refs/heads/{local_branch}"))?.is_none();
         if is_new_worktree {
             remote.fetch(&call.checkout)?;
             call.options.base = Some(remote.reference.clone());

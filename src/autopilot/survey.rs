@@ -50,7 +50,8 @@ impl Surveyor {
         let mut voice = |comment: &Comment| {
             if memory.is_own(comment) { Ok(Voice::Own) } else { self.trust.voice(&self.github, comment) }
         };
-        let reviews = Reviews::new(&look, &mut voice)?;
+        let mut reviews = Reviews::new(&look, &mut voice)?;
+        reviews.waiting.retain(|thread| !memory.answered.contains(reviews::question(thread)));
         let mut news = Vec::new();
         for comment in comments(&look).filter(|comment| memory.is_news(comment)) {
             if voice(comment)? == Voice::Person {

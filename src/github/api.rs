@@ -70,7 +70,8 @@ impl GitHub {
         let gh = Helper::new("gh").folder(&self.folder).detached().deadline(DEADLINE);
         let gh = git::LOCATION_VARIABLES.iter().chain(&DECORATION).fold(gh, Helper::env_remove);
         let output = gh
-            .args(["api", "--include"]).args(host_flag())
+            .args(["api", "--include"])
+            .args(host_flag())
             .args(args)
             .output()
             .map_err(|error| if error.is::<Refusal>() { error } else { response::outage(&format!("{error:#}")) })?;

@@ -67,6 +67,22 @@ fn a_prompt_that_never_arrived_is_not_kept() {
 }
 
 #[test]
+fn a_round_that_found_no_pi_is_told_in_full_next_time() {
+    let mut pr = Pr::red();
+    pr.github().then(|it| it.checks = Some(vec![check("test", "QUEUED")])).then(|it| it.checks = None);
+    pr.tick().ends(75, "ci-pending");
+    let env = pr.env.clone();
+    pr.set("HANDOFF_PI_BIN", "no-such-pi");
+    pr.tick().ends(3, "missing-tool");
+
+    pr.env = env;
+    pr.script(fix());
+
+    pr.tick().ready();
+    assert_contains(pr.prompt(), "the widget is broken");
+}
+
+#[test]
 fn a_round_that_keeps_failing_stops_costing() {
     let pr = Pr::red();
     pr.script([always(http_error(400, "Something odd."))]);

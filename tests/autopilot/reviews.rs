@@ -60,6 +60,16 @@ fn every_page_of_threads_and_comments_is_read() {
 }
 
 #[test]
+fn a_reply_that_github_is_slow_to_show_starts_no_second_round() {
+    let pr = Pr::green();
+    pr.github().add_thread([comment("ann", "Why?")]);
+    pr.github().then(|_| {}).then(|_| {}).then(|it| it.threads[0]["comments"].as_array_mut().unwrap().truncate(1));
+    pr.script(round("true", "T1: For the CLI."));
+
+    assert_eq!(pr.tick().ready()["pr"]["rounds"], 1);
+}
+
+#[test]
 fn a_thread_that_the_agent_ignores_is_no_progress() {
     let pr = Pr::green();
     pr.github().add_thread([comment("ann", "Rename it.")]);
