@@ -32,7 +32,14 @@ pub use linux::sandbox_available;
 pub use text::check;
 pub use tool_hook::WATCHED_TOOLS;
 
+use crate::git::Checkout;
+use crate::role::GitRight;
 use folder::Folder;
+
+/// Whether a push to `branch` is refused, with `patterns` protected besides the usual branches.
+pub fn is_protected(checkout: &Checkout, patterns: Vec<String>, branch: &str) -> bool {
+    policy::Policy::new(GitRight::Push, &checkout.root, &checkout.common_dir, patterns).is_protected(branch)
+}
 
 /// Does the guard's work if this process was started as one of its parts.
 pub fn intercept() -> Option<ExitCode> {
