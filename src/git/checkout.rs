@@ -43,11 +43,6 @@ impl Checkout {
         Ok(Self { root: root.into(), git_dir: git_dir.into(), common_dir: common_dir.into(), head, branch })
     }
 
-    /// The same checkout, as it stands now.
-    pub fn refreshed(&self) -> Result<Self> {
-        Self::find(&self.root)
-    }
-
     pub fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Helper {
         super::command(&self.root).args(args)
     }

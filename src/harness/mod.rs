@@ -1,7 +1,7 @@
 //! A command line in, common events out. All that is peculiar to one harness stays in its folder.
 
 mod lines;
-mod opencode;
+pub mod opencode;
 pub mod pi;
 
 use std::ffi::OsString;

@@ -53,17 +53,14 @@ impl Call {
         } else if record.result.issue.is_none() {
             record.result.issue.clone_from(&self.options.issue);
         }
-        let (given, settings) = (&self.options, &mut record.settings);
-        settings.model = given.model.clone().or(settings.model.take());
-        settings.model_is_default &= given.model.is_none();
-        settings.max_cost = given.max_cost.or(settings.max_cost);
-        for (kept, given) in
-            [(&mut settings.fallback_models, &given.fallback_model), (&mut settings.verify, &given.verify)]
-        {
-            if !given.is_empty() {
-                kept.clone_from(given);
-            }
-        }
+        let (given, kept, config) = (&self.options, &mut record.settings, &self.config.run);
+        let first =
+            |lists: [&Vec<String>; 3]| lists.into_iter().find(|list| !list.is_empty()).cloned().unwrap_or_default();
+        kept.model = given.model.clone().or(kept.model.take());
+        kept.model_is_default &= given.model.is_none();
+        kept.max_cost = given.max_cost.or(kept.max_cost).or(config.max_cost);
+        kept.fallback_models = first([&given.fallback_model, &kept.fallback_models, &config.fallback_models]);
+        kept.verify = first([&given.verify, &kept.verify, &config.verify]);
         record.pending.len() > before
     }
 

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::perform::{Preview, words};
 use super::shift::Shift;
 use super::{Call, Run, brief};
-use crate::config::{self, Lead};
+use crate::config::Lead;
 use crate::harness::{self, Launch, Wiring, pi};
 use crate::outcome::{Expected, HarnessKind};
 use crate::role::{GitRight, Role};
@@ -36,8 +36,7 @@ impl Call {
             "opencode cannot resume a session after a move; run it in {}, or leave out --resume to start anew",
             home.display()
         );
-        let program = config::path_variable("HANDOFF_OPENCODE_BIN").unwrap_or_else(|| "opencode".into());
-        Ok(Lead { program: program.display().to_string(), args: Vec::new() })
+        Ok(harness::opencode::lead())
     }
 }
 

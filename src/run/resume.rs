@@ -9,7 +9,7 @@ use super::perform::Preview;
 use super::plan::{self, Asked, Plan};
 use super::{Answer, Call, Run, changes, job};
 use crate::outcome::{Ending, HarnessKind, Reason, Refusal, RunResult, Stage, Usage};
-use crate::store::{Record, SessionLock, Settings, file};
+use crate::store::{Record, SessionLock, file};
 use crate::text;
 
 #[expect(clippy::redundant_closure_for_method_calls, reason = "a method's path is not general over the run's lifetime")]
@@ -108,7 +108,7 @@ impl Call {
         Ok(Answer::Result(Box::new(RunResult { repeated: true, usage: Usage::default(), worktree, ..record.result })))
     }
 
-    /// A new run. After `--again` it has the job and the settings of the `finished` one, unless they are given.
+    /// A new run. After `--again` with no job given, it has the job and the settings of the `finished` one.
     fn start(
         &mut self,
         finished: Option<Record>,
@@ -116,13 +116,6 @@ impl Call {
         body: impl FnOnce(&mut Run) -> Result<Ending>,
     ) -> Result<Answer> {
         let issue = self.read_issue(finished.as_ref())?;
-        let defaults = &self.config.run;
-        let settings = Settings {
-            fallback_models: defaults.fallback_models.clone(),
-            verify: defaults.verify.clone(),
-            max_cost: defaults.max_cost,
-            ..Settings::default()
-        };
         let mut record = Record {
             id: Uuid::new_v4(),
             created_at: Timestamp::now(),
@@ -130,15 +123,15 @@ impl Call {
             first_branch: self.key(None).branch.map(str::to_owned),
             pr,
             parent: self.parent.as_ref().map(|parent| parent.run),
-            settings,
             ..Record::default()
         };
         record.result.session_id = (record.result.harness == HarnessKind::Pi).then(|| record.id.to_string());
         if let Some(finished) = &finished {
-            let kept = || text::read_optional(&self.store.run(finished.id).task());
-            self.task = self.task.take().map_or_else(kept, |given| Ok(Some(given)))?;
-            record.settings = finished.settings.clone();
-            record.settings.model.take_if(|_| std::mem::take(&mut record.settings.model_is_default));
+            if self.task.is_none() && self.options.issue.is_none() {
+                self.task = text::read_optional(&self.store.run(finished.id).task())?;
+                record.settings = finished.settings.clone();
+                record.settings.model.take_if(|_| std::mem::take(&mut record.settings.model_is_default));
+            }
             record.result.name = record.result.name.or(finished.result.name.clone());
         }
         self.absorb(&mut record, issue.as_ref());

@@ -22,7 +22,7 @@ pub use index::Key;
 pub use lock::{FolderLock, SessionLock};
 pub use mailbox::{Mailbox, Message};
 pub use place::{Place, Repository};
-pub use record::{Record, Settings, Streak};
+pub use record::{Record, Streak};
 pub use result_file::ResultFile;
 pub use runs::RunFolder;
 pub use scratch::Scratch;
@@ -31,6 +31,8 @@ use crate::config;
 use crate::git::Checkout;
 
 pub const STATE_VARIABLE: &str = "HANDOFF_STATE_DIR";
+
+const FOLDERS: [&str; 6] = ["assignments", "calls", "index", "messages", "runs", "scripts"];
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Store {
@@ -55,8 +57,14 @@ impl Store {
     pub fn create(&self) -> Result<()> {
         file::make_folder(&self.root)?;
         if self.root.metadata()?.permissions().mode() & 0o077 != 0 {
-            // A mounted folder may be someone else's, and what is made inside it is private anyway.
-            let _ = std::fs::set_permissions(&self.root, PermissionsExt::from_mode(0o700));
+            let is_ours = |path: &PathBuf| FOLDERS.iter().any(|name| path.ends_with(name));
+            let (ours, others): (Vec<_>, Vec<_>) = file::list(&self.root)?.into_iter().partition(is_ours);
+            // A folder that serves other things too, such as /tmp, is not handoff's to close.
+            let whole = others.iter().all(|path| !path.is_dir()).then_some(&self.root);
+            for folder in ours.iter().chain(whole) {
+                // It may be someone else's, as a mounted folder often is.
+                let _ = std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700));
+            }
         }
         let ignore = self.root.join(".gitignore");
         if self.shared && !ignore.exists() { file::write(&ignore, "*\n") } else { Ok(()) }

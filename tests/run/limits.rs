@@ -156,6 +156,16 @@ fn a_new_verify_is_run_before_ready_is_repeated() {
 }
 
 #[test]
+fn the_config_fills_what_the_run_lacks_and_a_nightly_line_follows_it() {
+    let scene = Scene::with([always(ready())]);
+    let tick = |more: &[&str]| scene.handoff(&[&["bstack", "A", "--resume"], more].concat()).ready();
+    tick(&[]);
+    scene.configure("config.toml", "[run]\nverify = 'true'\nmodel = 'scripted/m2'");
+    assert_has(&tick(&[]), &json!({"model": "scripted/m1", "verification": [{"command": "true", "exit_code": 0}]}));
+    assert_eq!(tick(&["--again"])["model"], "scripted/m2");
+}
+
+#[test]
 fn notify_hears_each_change_of_outcome_once_and_cannot_alter_it() {
     let scene = Scene::with([http_error(503, "Overloaded"), usage_limit(), bash("echo \"[$SECRET_ONE]\""), ready()]);
     scene.configure("config.toml", "[run]\nnotify = 'cat >> ../heard; echo noise; exit 9'\nunset_env = ['SECRET_ONE']");

@@ -43,6 +43,14 @@ fn a_state_folder_that_cannot_be_written_is_found_before_the_agent_starts() {
 }
 
 #[test]
+fn a_folder_that_serves_other_things_too_keeps_its_mode() {
+    let mut scene = Scene::with([ready()]);
+    scene.sh("mkdir -p ../common/theirs; chmod 1777 ../common");
+    scene.set("HANDOFF_STATE_DIR", "../common").handoff(&["bstack", "A"]).ready();
+    assert_eq!(scene.sh("stat -c %a ../common ../common/runs"), "1777\n700");
+}
+
+#[test]
 fn old_logs_go_by_themselves_but_sessions_and_snapshots_only_by_prune() {
     let scene = Scene::with([ready(), http_error(400, "Oops")]);
     scene.write("mine", "x");

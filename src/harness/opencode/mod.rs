@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::{CONTINUE, Habits, Harness, History, Launch, Prepared, Speaker};
+use crate::config::{self, Lead};
 use crate::outcome::{Ending, Event, Expected};
 use crate::text;
 
@@ -67,6 +68,10 @@ impl Harness for Opencode {
         }
         Ok(None)
     }
+}
+
+pub fn lead() -> Lead {
+    Lead::plain(config::path_variable("HANDOFF_OPENCODE_BIN").unwrap_or_else(|| "opencode".into()))
 }
 
 /// The session itself is in opencode's database. The plugin writes its id here once for each prompt that it took.

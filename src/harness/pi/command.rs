@@ -12,20 +12,18 @@ use crate::outcome::REPORT_TOOL;
 
 /// What an agent starts from. Only a lead gets `lead.json`'s arguments, and only a desk `[agent] command`.
 pub fn lead(config: &Config, is_lead: bool, at_desk: bool) -> Result<Lead> {
-    let plain = |program: &str| Lead { program: program.to_owned(), args: Vec::new() };
-    let named = |lead: &Lead, name: &str| Path::new(&lead.program).ends_with(name);
     let mut lead = match (Lead::load(config)?, &config.agent.command) {
         (Some(lead), _) if is_lead => lead,
-        (Some(lead), _) if named(&lead, "pi") => plain(&lead.program),
+        (Some(lead), _) if lead.names_pi() => Lead { args: Vec::new(), ..lead },
         (None, Some(command)) if at_desk => Lead::from_words(shlex::split(command).unwrap_or_default())
             .with_context(|| format!("bad [agent] command in {}", config.path.display()))?,
-        _ => plain("pi"),
+        _ => Lead::plain("pi"),
     };
-    if named(&lead, "opencode") {
+    if Path::new(&lead.program).ends_with("opencode") {
         bail!("this needs Pi, but the config names opencode as the agent; change it, or run `handoff reconfigure`");
     }
     if let Some(program) = config::path_variable("HANDOFF_PI_BIN") {
-        lead.program = program.display().to_string();
+        lead = Lead { args: lead.args, ..Lead::plain(program) };
     }
     Ok(lead)
 }
@@ -60,8 +58,13 @@ pub fn argv(launch: &Launch) -> Vec<OsString> {
         add("--exclude-tools", names.join(",").into());
     }
     add("-e", launch.script_path("pi", EXTENSION).into());
-    let lead = std::iter::once(launch.lead.program.clone()).chain(given).map(OsString::from);
-    lead.chain(headless.then(|| "-p".into())).chain(own).chain([PROOF_FLAG.into()]).collect()
+    let lead = Lead { args: given, ..launch.lead.clone() };
+    lead.words()
+        .map(OsString::from)
+        .chain(headless.then(|| "-p".into()))
+        .chain(own)
+        .chain([PROOF_FLAG.into()])
+        .collect()
 }
 
 /// A desk's stdin is the person's, and an argument cannot hold every prompt, so the extension sends it from here.

@@ -66,18 +66,17 @@ impl Settings {
         };
         let config = keep(checks, "config", Config::load(), place)
             .unwrap_or_else(|| Config { path: config::path().unwrap_or_default(), ..Config::default() });
-        let words =
-            |lead: &Lead| crate::text::shell_words([&lead.program].into_iter().chain(&lead.args).map(String::as_str));
+        let words = |lead: &Lead| crate::text::shell_words(lead.words());
         let lead = keep(checks, "lead", harness::pi::lead(&config, true, false), words);
         let roles = Roles::load(&config, checkout.map(Checkout::main_root));
         let roles = keep(checks, "roles", roles, |roles| format!("{} roles", roles.all().count()));
         let model = roles.and_then(|roles| roles.get(role::BSTACK).ok()?.model.clone()).or(config.run.model.clone());
-        Self { config, lead: lead.unwrap_or(Lead { program: "pi".into(), args: Vec::new() }), model }
+        Self { config, lead: lead.unwrap_or_else(|| Lead::plain("pi")), model }
     }
 
     fn harnesses(&self, folder: &Path, keys_place: &str) -> Vec<Check> {
         let uses_opencode = self.config.bstack.harness == Some(HarnessKind::Opencode);
-        let (node, pi) = (programs::node(), programs::pi(&self.lead.program));
+        let (node, pi) = (programs::node(), programs::pi(&self.lead));
         let mut checks = if pi.passed() {
             let model = self.model.as_deref().filter(|_| !uses_opencode);
             let probe = pi::Probe { config: &self.config, lead: &self.lead, model, folder, keys_place };

@@ -10,7 +10,7 @@ use super::{Check, programs};
 use crate::config::{Config, Lead};
 use crate::harness::{self, Launch, Wiring};
 use crate::outcome::HarnessKind;
-use crate::process::{self, helper::Helper};
+use crate::process::helper::Helper;
 
 const QUESTIONS: &str = "{\"type\":\"get_state\"}\n{\"type\":\"get_available_models\"}\n";
 
@@ -58,7 +58,7 @@ impl Probe<'_> {
         };
         let pi = harness::of(HarnessKind::Pi);
         let env = pi.prepare(&launch)?.env;
-        let mut args = pi.argv(&launch).split_off(1);
+        let mut args = pi.argv(&launch).split_off(1 + self.lead.launcher_args.len());
         let mode = args.iter().position(|arg| arg == "--mode").context("Pi's command line names no mode")?;
         // In this mode Pi calls no model until it is sent a prompt.
         args[mode + 1] = "rpc".into();
@@ -95,7 +95,7 @@ impl Probe<'_> {
     }
 
     fn command(&self) -> Helper {
-        let program = process::locate(&self.lead.program).unwrap_or_else(|| self.lead.program.clone().into());
-        self.config.run.unset_env.iter().fold(programs::ask(program).folder(self.folder), Helper::env_remove)
+        let pi = programs::ask(&self.lead.program).args(&self.lead.launcher_args).folder(self.folder);
+        self.config.run.unset_env.iter().fold(pi, Helper::env_remove)
     }
 }

@@ -1,7 +1,6 @@
 //! The outside programs, each asked something that it answers at once.
 
 use std::ffi::OsStr;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +8,9 @@ use regex_lite::Regex;
 
 use super::Check;
 use crate::config;
+use crate::config::Lead;
 use crate::git::Checkout;
+use crate::harness::opencode;
 use crate::process::{self, helper::Helper};
 
 /// A wrapper script that calls itself never answers.
@@ -18,25 +19,28 @@ const DEADLINE: Duration = Duration::from_secs(15);
 const WRAPPER: &str = "if it is a mise wrapper that hangs, put mise's shims first on PATH";
 
 pub fn git() -> Check {
-    Check::of("git", version("git", &[2, 31]), "install git 2.31 or later")
+    Check::of("git", version(&Lead::plain("git"), &[2, 31]), "install git 2.31 or later")
 }
 
 pub fn node() -> Check {
-    Check::of("node", version("node", &[22, 19]), "install Node 22.19 or later, and put it on PATH")
+    Check::of("node", version(&Lead::plain("node"), &[22, 19]), "install Node 22.19 or later, and put it on PATH")
 }
 
-pub fn pi(program: &str) -> Check {
+pub fn pi(lead: &Lead) -> Check {
     let fix = format!("run `npm install -g @earendil-works/pi-coding-agent`, or set HANDOFF_PI_BIN; {WRAPPER}");
-    Check::of("pi", version(program, &[1, 0, 3]), fix)
+    Check::of("pi", version(lead, &[1, 0, 3]), fix)
 }
 
 pub fn opencode() -> Check {
-    let program = config::path_variable("HANDOFF_OPENCODE_BIN").unwrap_or_else(|| "opencode".into());
-    Check::of("opencode", version(program, &[]), "run `npm install -g opencode-ai`, or set HANDOFF_OPENCODE_BIN")
+    Check::of(
+        "opencode",
+        version(&opencode::lead(), &[]),
+        "run `npm install -g opencode-ai`, or set HANDOFF_OPENCODE_BIN",
+    )
 }
 
 pub fn gh() -> Check {
-    let found = version("gh", &[]);
+    let found = version(&Lead::plain("gh"), &[]);
     if found.is_err() {
         return Check::of("gh", found, format!("autopilot needs the GitHub CLI: install it; {WRAPPER}")).optional();
     }
@@ -46,7 +50,8 @@ pub fn gh() -> Check {
 
 pub fn bd() -> Check {
     let program = config::path_variable("HANDOFF_BD_BIN").unwrap_or_else(|| "bd".into());
-    Check::of("bd", version(program, &[]), "only --issue needs it: install beads, or set HANDOFF_BD_BIN").optional()
+    Check::of("bd", version(&Lead::plain(program), &[]), "only --issue needs it: install beads, or set HANDOFF_BD_BIN")
+        .optional()
 }
 
 /// A timer has no SSH agent and no unlocked keyring.
@@ -61,10 +66,9 @@ pub fn ask(program: impl AsRef<OsStr>) -> Helper {
 }
 
 /// The program's version and path, if it is `oldest` or later.
-fn version(program: impl AsRef<Path>, oldest: &[u32]) -> Result<String> {
-    let program = program.as_ref();
-    let path = process::locate(program).with_context(|| format!("`{}` was not found", program.display()))?;
-    let said = ask(&path).arg("--version").text()?;
+fn version(Lead { program, launcher_args, .. }: &Lead, oldest: &[u32]) -> Result<String> {
+    let path = process::locate(program).with_context(|| format!("`{program}` was not found"))?;
+    let said = ask(&path).args(launcher_args).arg("--version").text()?;
     // mise's wrappers print a line of their own first.
     let own = said.lines().filter(|line| !line.starts_with("mise ")).collect::<Vec<_>>().join("\n");
     let number = Regex::new(r"\d+(\.\d+)+")?.find(&own).map(|found| found.as_str());

@@ -68,9 +68,7 @@ impl Plan {
         if path.symlink_metadata().is_ok() {
             return Ok(());
         }
-        let is_pi = |words: &Vec<String>| {
-            Lead::from_words(words.clone()).is_ok_and(|lead| Path::new(&lead.program).ends_with("pi"))
-        };
+        let is_pi = |words: &Vec<String>| Lead::from_words(words.clone()).is_ok_and(|lead| lead.names_pi());
         if let Some(words) = shlex::split(command).filter(is_pi) {
             let json = serde_json::to_string(&words)? + "\n";
             self.change(path, None, json, "the Pi command line that leads start from".into());
