@@ -37,7 +37,8 @@ impl Run<'_> {
     pub(super) fn verify(&mut self, shift: &Shift) -> Result<Option<Ending>> {
         for line in self.record.settings.verify.clone() {
             self.call.progress.say(format!("verifying with {line}"));
-            let command = self.guarded(shift, &shift.guard.shell(&line))?;
+            // On one pipe, the tail is what was really printed last.
+            let command = self.guarded(shift, &shift.guard.shell(&format!("exec 2>&1; {line}")))?;
             let mut check = Check { output: Tail::default(), timeout: self.call.timeout() };
             let exit = self.call.supervisor()?.run(command, &[], &mut check)?;
             // What a check writes, such as a coverage file, is not the agent's change.

@@ -72,3 +72,27 @@ fn old_logs_go_by_themselves_but_sessions_and_snapshots_only_by_prune() {
     scene.handoff(&["prune", "--older-than", "0", "--unfinished"]).ok();
     assert_eq!((snapshots(), &scene.status()["runs"]), (String::new(), &json!([])));
 }
+
+#[test]
+fn a_state_folder_of_format_1_opens_whole_and_resumes() {
+    let mut scene = Scene::with([ready()]);
+    scene.sh(&format!(
+        "cp -r {}/fixtures/state-1 ../state; git remote set-url origin git@example.com:team/app.git; git branch side",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    let status = scene.set("HANDOFF_STATE_DIR", "../state").status();
+    assert_has(
+        &status["runs"][0],
+        &json!({"reason": "usage-limit", "name": "nightly", "changed_files": ["README.md"]}),
+    );
+    assert_has(&status["assignments"][0], &json!({"branch": "side", "pending_messages": 1}));
+    let result =
+        scene.handoff(&["bstack", "Add a line", "--branch", "side", "--name", "nightly", "--resume", "--now"]).ready();
+    let verification = json!([{"command": "grep agent README.md", "exit_code": 0}]);
+    assert_has(
+        &result,
+        &json!({"session_id": status["runs"][0]["session_id"], "resumed": true, "verification": verification}),
+    );
+    let prompts = ["<task>\nAdd a line\n</task>", "<message from=\"supervisor\">\nKeep it short\n</message>"];
+    assert_eq!(scene.last_request().texts("user"), prompts);
+}
