@@ -6,6 +6,7 @@ mod beads;
 mod cli;
 mod config;
 mod desk;
+mod file;
 mod git;
 mod github;
 mod guard;

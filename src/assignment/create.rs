@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::{Standing, lock, reconcile_under};
+use crate::file;
 use crate::git::{Checkout, Worktree};
 use crate::outcome::{Reason, Refusal};
-use crate::store::{Assignment, FolderLock, Store, file};
+use crate::store::{Assignment, FolderLock, Store};
 
 pub fn check_branch(checkout: &Checkout, branch: &str) -> Result<()> {
     let valid = checkout.git(["check-ref-format", "--branch", branch]).answer()?.is_some_and(|name| name == branch);

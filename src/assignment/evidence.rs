@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::file;
 use crate::git::{self, Checkout, Worktree};
-use crate::store::{Assignment, file};
+use crate::store::Assignment;
 
 pub enum Evidence {
     /// With the assignment as it should now read.

@@ -5,13 +5,13 @@ mod evidence;
 mod release;
 
 use anyhow::{Context, Result};
-
 pub use create::{check_branch, enter, planned_path};
+use evidence::{Evidence, Inventory};
 pub use release::{remove, take_over};
 
+use crate::file;
 use crate::git::Checkout;
-use crate::store::{Assignment, FolderLock, Store, file};
-use evidence::{Evidence, Inventory};
+use crate::store::{Assignment, FolderLock, Store};
 
 /// An assignment that has not been retired.
 pub struct Standing {

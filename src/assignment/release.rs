@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::{find_locked, reconcile_under};
+use crate::file;
 use crate::git::{self, Checkout};
 use crate::outcome::{Reason, Refusal};
-use crate::store::{Assignment, FolderLock, Message, Store, file};
+use crate::store::{Assignment, FolderLock, Message, Store};
 
 /// Releases the assignment and keeps its worktree and session. Gives it, with the messages that it never got.
 pub fn take_over(store: &Store, checkout: &Checkout, branch: &str) -> Result<(Assignment, Vec<Message>)> {

@@ -124,8 +124,9 @@ fn stand_in(run: &WorkflowRun) -> Check {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use CheckState::*;
+
+    use super::*;
 
     fn check(name: &str, state: CheckState, run: u64, started: Option<i64>) -> Check {
         let started_at = started.map(|second| Timestamp::from_second(second).unwrap());

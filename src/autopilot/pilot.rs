@@ -10,10 +10,10 @@ use super::decide::{self, Step};
 use super::memory::{Memory, Rerun};
 use super::replies;
 use super::survey::{Survey, Surveyor};
+use crate::file;
 use crate::github::{Check, GitHub, LimitLifts, PullState};
 use crate::outcome::{Ending, PrState, Reason, Refusal};
 use crate::run::Run;
-use crate::store::file;
 
 const DEFAULT_WAIT: Duration = Duration::from_mins(30);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);

@@ -10,10 +10,10 @@ use super::memory::Memory;
 use super::prompt;
 use super::remote::RemoteBranch;
 use super::survey::Surveyor;
+use crate::file;
 use crate::github::GitHub;
 use crate::harness::CONTINUE;
 use crate::run::{Call, Preview};
-use crate::store::file;
 
 /// Adds the round's prompt to the task, or takes the command away.
 pub fn complete(call: &mut Call, number: u64, preview: &mut Preview) -> Result<()> {

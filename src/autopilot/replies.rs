@@ -12,8 +12,7 @@ use super::reviews::question;
 use super::survey::{self, Survey};
 use super::trust::MARKER;
 use crate::github::{Comment, GitHub, Look};
-use crate::store::file;
-use crate::text;
+use crate::{file, text};
 
 const REPLY_BYTES: usize = 4000;
 

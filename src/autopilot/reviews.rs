@@ -61,8 +61,9 @@ pub fn login(comment: &Comment) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use Voice::*;
+
+    use super::*;
 
     #[test]
     fn a_thread_waits_while_its_last_trusted_comment_is_not_ours() {

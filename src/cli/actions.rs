@@ -3,9 +3,8 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use crate::config;
 use crate::outcome::{Reason, RunResult};
-use crate::text;
+use crate::{config, text};
 
 /// For each piece of text. GitHub drops a summary over 1 MiB.
 const SHOWN_BYTES: usize = 16 << 10;

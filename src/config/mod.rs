@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
+pub use lead::Lead;
 use serde::Deserialize;
 use toml_edit::{Document, Item};
-
-pub use lead::Lead;
 pub use values::parse_cost;
 
 use crate::git::Checkout;

@@ -1,13 +1,15 @@
 //! What handoff asks of git.
 
 mod checkout;
+mod status;
 mod tree;
 mod worktrees;
 
 use std::path::Path;
 
 pub use checkout::Checkout;
-pub use tree::{Capture, Trees};
+pub use status::Capture;
+pub use tree::Trees;
 pub use worktrees::{Worktree, git_dir_of};
 
 use crate::process::helper::Helper;

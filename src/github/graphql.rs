@@ -5,8 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::GitHub;
-use super::response;
+use super::{GitHub, response};
 
 /// The variables of one request. Text goes raw, so that gh reads no `@file` or placeholder in it.
 pub struct Request(Vec<String>);

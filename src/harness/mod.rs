@@ -1,5 +1,6 @@
 //! A command line in, common events out. All that is peculiar to one harness stays in its folder.
 
+mod launch;
 mod lines;
 pub mod opencode;
 pub mod pi;
@@ -10,26 +11,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Serialize;
-
+pub use launch::{Launch, ToolSpec, Wiring, silence_mark};
 pub use lines::Lines;
 
-use crate::config::Lead;
 use crate::outcome::{Ending, Event, Expected, HarnessKind, Reason, Refusal};
 use crate::process;
-use crate::store::file;
 
 /// The prompt of a resume that has nothing new to say.
 pub const CONTINUE: &str = "Continue the job from where it stopped.";
 
 pub const REMINDER: &str =
     "You stopped without calling handoff_report. Finish the job if it is not done, then call it.";
-
-const SILENCED: &str = "handoff killed this command because it printed nothing for too long. \
-    If it needs that long, run it again with a `timeout` argument.";
-
-/// Names the JSON file from which the embedded JavaScript reads its [`Settings`].
-const SETTINGS_VARIABLE: &str = "HANDOFF_SETTINGS";
 
 pub trait Harness {
     fn habits(&self) -> Habits;
@@ -65,47 +57,6 @@ pub struct Habits {
     pub reminds: bool,
 }
 
-/// One start of a harness.
-pub struct Launch<'a> {
-    pub lead: &'a Lead,
-    /// `None` until a harness that picks its own id has named it.
-    pub session_id: Option<&'a str>,
-    pub session_folder: PathBuf,
-    /// Where the embedded JavaScript goes; the same for every run, so that Node's compile cache holds.
-    pub scripts_folder: PathBuf,
-    /// This call's own folder.
-    pub scratch: &'a Path,
-    pub worktree: &'a Path,
-    pub model: Option<&'a str>,
-    pub thinking: Option<&'a str>,
-    /// `None` is the harness's normal tools.
-    pub tools: Option<&'a [String]>,
-    pub withheld_tools: Vec<&'static str>,
-    pub prompt: &'a str,
-    pub wiring: Wiring,
-}
-
-/// What the embedded JavaScript relays, and to whom.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Wiring {
-    pub brief: String,
-    pub guard: Vec<String>,
-    pub guarded_tools: Vec<&'static str>,
-    /// The command that carries out `coordination` tools.
-    pub relay: Vec<String>,
-    pub coordination: Vec<ToolSpec>,
-    /// Set at a desk: where the guard's questions arrive.
-    pub ask_socket: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct ToolSpec {
-    pub name: &'static str,
-    pub description: String,
-    pub parameters: serde_json::Value,
-}
-
 pub struct Prepared {
     pub env: Vec<(&'static str, OsString)>,
     pub expected: Expected,
@@ -128,39 +79,6 @@ pub enum Speaker {
     Failure,
 }
 
-impl Launch<'_> {
-    /// Writes the settings that both harnesses' JavaScript reads, with the harness's `own` beside them.
-    fn write_settings(&self, own: serde_json::Value) -> Result<(&'static str, OsString)> {
-        let mut settings = serde_json::to_value(&self.wiring)?;
-        settings["own"] = own;
-        settings["report"] = serde_json::to_value(report_tool())?;
-        settings["reminder"] = REMINDER.into();
-        settings["silenced"] = serde_json::json!({"mark": silence_mark(self.scratch), "text": SILENCED});
-        let path = self.scratch.join("settings.json");
-        file::write(&path, settings.to_string())?;
-        Ok((SETTINGS_VARIABLE, path.into()))
-    }
-
-    /// Named by its content, so that two versions of handoff can share a state folder.
-    fn script_path(&self, name: &str, source: &str) -> PathBuf {
-        self.scripts_folder.join(format!("{name}-{}.mjs", &crate::text::digest(source)[..8]))
-    }
-
-    fn write_script(&self, name: &str, source: &str) -> Result<()> {
-        let path = self.script_path(name, source);
-        if std::fs::read(&path).is_ok_and(|found| found == source.as_bytes()) {
-            Ok(())
-        } else {
-            file::write(&path, source)
-        }
-    }
-}
-
-/// The file whose presence tells the harness that the runner killed a silent tool.
-pub fn silence_mark(scratch: &Path) -> PathBuf {
-    scratch.join("silenced")
-}
-
 /// The harness's program as a full path, or a `missing-tool` refusal.
 pub fn locate(kind: HarnessKind, program: &str) -> Result<PathBuf> {
     process::locate(program).ok_or_else(|| {
@@ -171,23 +89,6 @@ pub fn locate(kind: HarnessKind, program: &str) -> Result<PathBuf> {
         let message = format!("`{program}` was not found; run `npm install -g {package}`, or set {variable}");
         Refusal::error(Reason::MissingTool, message)
     })
-}
-
-fn report_tool() -> ToolSpec {
-    ToolSpec {
-        name: crate::outcome::REPORT_TOOL,
-        description: "End the job with its outcome. ready: done and checked. blocked: needs a person. \
-            failed: could not be done. Call it last and alone."
-            .to_owned(),
-        parameters: serde_json::json!({
-            "type": "object",
-            "properties": {
-                "status": {"type": "string", "enum": ["ready", "blocked", "failed"]},
-                "summary": {"type": "string", "description": "What you did, what you checked, what is left"},
-            },
-            "required": ["status", "summary"],
-        }),
-    }
 }
 
 /// The text of a message's content, which is a string or a list of parts.

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use crate::harness::{self, Harness, Lines, Speaker};
-use crate::store::{Record, RunFolder, file, log};
-use crate::text;
+use crate::store::{Record, RunFolder, log};
+use crate::{file, text};
 
 /// A tool's output is there to show what happened, and `--raw` has all of it.
 const TOOL_OUTPUT_BYTES: usize = 1500;

@@ -11,7 +11,6 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
-
 pub use supervisor::{Child, Exit, Supervisor, Watcher};
 pub use tail::Tail;
 

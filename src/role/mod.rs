@@ -7,13 +7,12 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use layer::Layer;
+pub use layer::THINKING_LEVELS;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::store::file;
-use crate::text;
-use layer::Layer;
-pub use layer::THINKING_LEVELS;
+use crate::{file, text};
 
 pub const BSTACK: &str = "flexible-lead";
 pub const AUTOPILOT: &str = "autopilot";

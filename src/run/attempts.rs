@@ -6,8 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::call::now;
+use super::limits::Limits;
 use super::shift::Shift;
-use super::watch::{Limits, Watch};
+use super::watch::Watch;
 use super::{Run, plan};
 use crate::harness::{self, REMINDER};
 use crate::outcome::{Ending, Reason, Refusal};

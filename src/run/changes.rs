@@ -3,10 +3,11 @@
 use anyhow::{Result, anyhow};
 
 use super::Run;
+use crate::file;
 use crate::git::{Capture, Checkout, Trees};
 use crate::outcome::{Reason, Refusal, Stage};
 use crate::role::GitRight;
-use crate::store::{Place, Record, RunFolder, file};
+use crate::store::{Place, Record, RunFolder};
 
 pub(super) const CHANGED_MEANWHILE: &str =
     "The checkout has changed since your last turn. Look at it again before you rely on it.";

@@ -3,9 +3,10 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Call;
+use crate::file;
 use crate::git::Checkout;
 use crate::outcome::HarnessKind;
-use crate::store::{Assignment, Key, Record, file};
+use crate::store::{Assignment, Key, Record};
 
 impl Call {
     pub(super) fn key(&self, pr: Option<u64>) -> Key<'_> {

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::{Call, Run};
 use crate::beads::{self, Issue};
 use crate::harness::{self, CONTINUE};
-use crate::store::{Mailbox, Message, Record, Store, file};
-use crate::text;
+use crate::store::{Mailbox, Message, Record, Store};
+use crate::{file, text};
 
 /// `TASK` and the task file together; `None` if neither is given.
 pub(super) fn read_task(given: Option<&str>, path: Option<&Path>) -> Result<Option<String>> {

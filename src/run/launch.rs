@@ -10,8 +10,8 @@ use super::shift::Shift;
 use super::{Call, Run, brief};
 use crate::config::Lead;
 use crate::harness::{self, Launch, Wiring, pi};
-use crate::outcome::{Expected, HarnessKind};
-use crate::role::{GitRight, Role};
+use crate::outcome::{Expected, HarnessKind, Stage};
+use crate::role::{self, GitRight, Role};
 use crate::store::Record;
 use crate::{assignment, guard};
 
@@ -22,6 +22,31 @@ pub(super) struct Start {
 }
 
 impl Call {
+    /// The role as this call may play it.
+    pub(super) fn role_for(&self, record: &Record) -> Result<Role> {
+        let mut role = self.roles()?.get(&record.result.role)?.clone();
+        let assigned = self.options.branch.is_some() || record.assignment.is_some();
+        ensure!(assigned || role.name != role::MANAGED, "the role {} needs an assignment; pass --branch", role.name);
+        ensure!(
+            record.result.harness == HarnessKind::Pi
+                || (role.tools.is_none() && role.thinking.is_none() && role.git != GitRight::ReadOnly),
+            "opencode cannot honour the `tools`, `thinking` or `git` set in {}; use --binary pi",
+            role.sources.join(" or ")
+        );
+        let ceiling = match (&self.parent, record.result.stage) {
+            (Some(parent), _) => parent.right,
+            (None, Some(Stage::Bstack)) => GitRight::Stage,
+            // Only autopilot's loop knows which branch may be pushed, so at a desk the person is asked.
+            (None, Some(Stage::Autopilot)) if self.at_desk => GitRight::Stage,
+            _ => GitRight::Push,
+        };
+        role.git = role.git.min(ceiling);
+        if record.result.stage.is_some() || self.parent.as_ref().is_some_and(|parent| !parent.may_delegate_further()) {
+            role.agents.clear();
+        }
+        Ok(role)
+    }
+
     /// What the run's harness starts from. Also settles the model, where neither a flag nor the record names one.
     pub(super) fn lead_for(&self, role: &Role, record: &mut Record) -> Result<Lead> {
         let inherited = self.parent.as_ref().and_then(|parent| parent.model.as_ref());

@@ -1,18 +1,15 @@
-//! An open run: locked, stored as `running`, and at the end either finished or put back as it was.
+//! An open run: locked, and stored as `running`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
 
-use super::call::now;
-use super::perform::News;
+use super::claim::Claim;
 use super::shift::PushScope;
-use super::{Answer, Call, changes, job, plan};
+use super::{Answer, Call, job};
 use crate::config::Lead;
-use crate::git::Checkout;
-use crate::outcome::{Ending, HarnessKind, Reason, Refusal, RunResult, Stage};
-use crate::role::{self, GitRight, Role};
+use crate::outcome::{Ending, Reason, Refusal, RunResult, Stage};
+use crate::role::Role;
 use crate::store::{FolderLock, Place, Record, RunFolder, Scratch, SessionLock};
-use crate::{assignment, text};
 
 pub(super) struct Opening {
     /// `stored`, or a new record, with what this call brought.
@@ -40,19 +37,16 @@ pub struct Run<'call> {
     pub(super) model_at: usize,
     /// When `--wait` runs out, from its first use.
     pub(super) waits_until: Option<Timestamp>,
-    held: Held,
+    pub(super) held: Held,
 }
 
 /// In the order of their release.
 #[derive(Default)]
-struct Held {
+pub(super) struct Held {
     scratch: Option<Scratch>,
-    claim: Option<Claim>,
-    session: Option<SessionLock>,
+    pub claim: Option<Claim>,
+    pub session: Option<SessionLock>,
 }
-
-/// The right to work in a checkout; a reader needs no lock for it.
-pub(super) struct Claim(#[expect(dead_code, reason = "held, not read")] Option<FolderLock>);
 
 impl Call {
     pub(super) fn open(&mut self, opening: Opening, body: impl FnOnce(&mut Run) -> Result<Ending>) -> Result<Answer> {
@@ -96,69 +90,9 @@ impl Call {
         };
         Ok(Answer::Result(Box::new(run.finish(ending))))
     }
-
-    /// Takes the checkout for `record`'s run, making `--branch`'s worktree if need be.
-    pub(super) fn claim(&mut self, record: &mut Record, writes: bool) -> Result<Claim> {
-        let lock = |checkout: &Checkout| {
-            let lock = writes.then(|| FolderLock::take(&checkout.git_dir)).transpose()?;
-            let busy =
-                || Refusal::error(Reason::Busy, format!("another run is working in {}", checkout.root.display()));
-            lock.map(|lock| lock.ok_or_else(busy)).transpose().map(Claim)
-        };
-        let Some(branch) = self.options.branch.clone() else { return lock(&self.checkout) };
-        let (place, run) = ((branch.as_str(), self.options.base.as_deref()), (record.id, record.assignment));
-        let (id, (claim, checkout)) =
-            assignment::enter(&self.store, &self.checkout, place, run, |it| Ok((lock(&it)?, it)))?;
-        record.assignment = Some(id);
-        self.move_to(checkout);
-        Ok(claim)
-    }
-
-    fn role_for(&self, record: &Record) -> Result<Role> {
-        let mut role = self.roles()?.get(&record.result.role)?.clone();
-        let assigned = self.options.branch.is_some() || record.assignment.is_some();
-        ensure!(assigned || role.name != role::MANAGED, "the role {} needs an assignment; pass --branch", role.name);
-        ensure!(
-            record.result.harness == HarnessKind::Pi
-                || (role.tools.is_none() && role.thinking.is_none() && role.git != GitRight::ReadOnly),
-            "opencode cannot honour the `tools`, `thinking` or `git` set in {}; use --binary pi",
-            role.sources.join(" or ")
-        );
-        let ceiling = match (&self.parent, record.result.stage) {
-            (Some(parent), _) => parent.right,
-            (None, Some(Stage::Bstack)) => GitRight::Stage,
-            // Only autopilot's loop knows which branch may be pushed, so at a desk the person is asked.
-            (None, Some(Stage::Autopilot)) if self.at_desk => GitRight::Stage,
-            _ => GitRight::Push,
-        };
-        role.git = role.git.min(ceiling);
-        if record.result.stage.is_some() || self.parent.as_ref().is_some_and(|parent| !parent.may_delegate_further()) {
-            role.agents.clear();
-        }
-        Ok(role)
-    }
 }
 
 impl Run<'_> {
-    /// Takes the worktree, and brings the run's uncommitted work into it if it is not the one that the run left.
-    pub fn claim_checkout(&mut self) -> Result<()> {
-        self.lock_checkout()?;
-        changes::bring_along(&self.call.checkout, &self.folder, &mut self.record)
-    }
-
-    /// Takes the worktree, and changes nothing in it.
-    pub fn lock_checkout(&mut self) -> Result<()> {
-        if self.held.claim.is_none() {
-            // A delegated agent works under its parent's lock.
-            let writes = self.role.git != GitRight::ReadOnly && self.call.parent.is_none();
-            self.held.claim = Some(self.call.claim(&mut self.record, writes)?);
-            // Before anything is read, this ends what a dead runner left at work.
-            self.scratch()?;
-            self.record.result.worktree = Some(self.call.checkout.root.clone());
-        }
-        Ok(())
-    }
-
     /// Waits by the wall clock. False if a signal ended the wait.
     pub fn sleep_until(&mut self, time: Timestamp) -> bool {
         self.call.supervisor().is_ok_and(|supervisor| supervisor.sleep_until(time))
@@ -233,59 +167,5 @@ impl Run<'_> {
     fn wait_while_parked(&mut self) -> bool {
         let retry_at = self.stored.as_ref().and_then(|stored| self.call.parked_until(stored));
         retry_at.filter(|&time| time > Timestamp::now()).is_none_or(|time| self.wait_out(Reason::UsageLimit, time))
-    }
-
-    /// A call that no model heard of leaves no trace.
-    fn put_back(self) {
-        if self.held.session.is_some() {
-            let _ = match &self.stored {
-                Some(stored) => self.folder.save(stored),
-                None => self
-                    .call
-                    .store
-                    .delete(&self.record)
-                    .and_then(|()| self.call.checkout.delete_snapshots([self.record.id])),
-            };
-        }
-    }
-
-    fn finish(mut self, ending: Ending) -> RunResult {
-        let before = self.stored.as_ref();
-        let unchanged =
-            before.is_some_and(|before| before.changes.seen == self.record.changes.seen) && !self.anything_new;
-        let streak = plan::streak(self.record.streak, ending.reason, unchanged);
-        // Autopilot's looks are free, and it has its own rules for giving up.
-        let counts = self.agent_ran || self.record.result.stage != Some(Stage::Autopilot);
-        self.record.streak = if counts { streak } else { self.record.streak };
-        let ending = plan::unless_futile(ending, streak.filter(|_| counts && !self.call.at_desk));
-        let result = &mut self.record.result;
-        if ending.reason == Some(Reason::UsageLimit) {
-            result.retry_at = Some(plan::retry_at(ending.resets_at, streak.map_or(1, |streak| streak.calls), now()));
-        }
-        result.end(ending);
-        result.ended_at = Some(now());
-        let is_settled = result.is_finished() || result.reason == Some(Reason::NoProgress);
-        result.repeated = !self.agent_ran && is_settled && before.is_some_and(|it| it.result.reason == result.reason);
-        if self.record.prompts == 0 && self.record.pending.is_empty() {
-            result.session_id = None;
-        }
-        let changed = plan::is_news(before.map(|before| &before.result), result);
-        let for_issue = changed || (self.agent_ran && result.is_finished());
-        let unattended = !self.call.at_desk;
-        self.call.news =
-            News { agent_ran: self.agent_ran, for_notify: changed && unattended, for_issue: for_issue && unattended };
-        if let Err(error) = self.save() {
-            self.record.result.end(Ending::runner_crashed().with_error(format!("{error:#}")));
-        } else if let Err(error) = self.tidy() {
-            self.call.progress.say(text::head(&format!("could not tidy the state folder: {error:#}"), 500));
-        }
-        self.record.result
-    }
-
-    fn tidy(&self) -> Result<()> {
-        if self.stored.is_none() && self.record.parent.is_none() {
-            self.call.store.retire_older(&self.record, &self.call.checkout)?;
-        }
-        self.call.store.prune_logs()
     }
 }

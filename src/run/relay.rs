@@ -10,13 +10,13 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{Answer, Call, Options, Request, Run, perform};
-use crate::assignment;
 use crate::config::Config;
 use crate::git::Checkout;
 use crate::harness::ToolSpec;
 use crate::outcome::{Note, Reason, RunResult};
 use crate::role::{GitRight, Roles};
-use crate::store::{FolderLock, Message, Store, file};
+use crate::store::{FolderLock, Message, Store};
+use crate::{assignment, file};
 
 pub const DELEGATE_TOOL: &str = "delegate_agent";
 const SEND_TOOL: &str = "send_message";

@@ -9,8 +9,8 @@ use super::perform::Preview;
 use super::plan::{self, Asked, Plan};
 use super::{Answer, Call, Run, changes, job};
 use crate::outcome::{Ending, HarnessKind, Reason, Refusal, RunResult, Stage, Usage};
-use crate::store::{Record, SessionLock, file};
-use crate::text;
+use crate::store::{Record, SessionLock};
+use crate::{file, text};
 
 #[expect(clippy::redundant_closure_for_method_calls, reason = "a method's path is not general over the run's lifetime")]
 impl Call {

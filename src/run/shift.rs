@@ -12,8 +12,8 @@ use crate::guard::{Guard, Spec};
 use crate::harness::{self, pi};
 use crate::outcome::{Ending, Reason};
 use crate::process::helper::UNATTENDED;
-use crate::store::{STATE_VARIABLE, file};
-use crate::{git, text};
+use crate::store::STATE_VARIABLE;
+use crate::{file, git, text};
 
 /// How often a failed `--verify` goes back to the agent in one call.
 const VERIFY_RETRIES: usize = 2;

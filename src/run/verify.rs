@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Run;
+use super::limits::timed_out;
 use super::shift::Shift;
-use super::watch::timed_out;
 use crate::outcome::{Ending, Reason, Verification};
 use crate::process::{Child, Tail, Watcher};
 use crate::text;

@@ -6,41 +6,21 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::limits::{Limits, over_budget, timed_out};
 use super::progress::Progress;
 use super::relay::DELEGATE_TOOL;
+use crate::file;
 use crate::harness::{self, Harness, Lines};
 use crate::outcome::{Ending, Event, Expected, Note, REPORT_TOOL, Reason, Tally, Usage};
 use crate::process::{Child, Exit, Tail, Watcher, os};
+use crate::store::RunFolder;
 use crate::store::log::{EVENTS_CAP, Log, STDERR_CAP};
-use crate::store::{RunFolder, file};
 
 /// How long a harness that has settled may take to exit.
 const LINGER: Duration = Duration::from_secs(3);
 
 /// The harness enforces a tool's own timeout, and gets this long to do so.
 const SLACK: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub timeout: Duration,
-    pub idle: Duration,
-    /// In dollars, what is left to spend.
-    pub budget: f64,
-}
-
-impl Limits {
-    pub fn exhausted(self, worked: Duration) -> Option<Ending> {
-        (self.budget <= 0.0).then(over_budget).or((worked >= self.timeout).then(timed_out))
-    }
-}
-
-pub fn timed_out() -> Ending {
-    Ending::because(Reason::Timeout, "The call ran out of time. Continue with --resume, or raise --timeout.")
-}
-
-fn over_budget() -> Ending {
-    Ending::because(Reason::Budget, "The run has spent its --max-cost. Resume with a higher one to go on.")
-}
 
 pub struct Watch<'a> {
     harness: &'static dyn Harness,

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Store, file};
+use super::Store;
+use crate::file;
 
 /// A branch whose worktree handoff manages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

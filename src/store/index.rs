@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use uuid::Uuid;
 
-use super::{FolderLock, Record, Repository, Store, file};
+use super::{FolderLock, Record, Repository, Store};
 use crate::git::Checkout;
 use crate::outcome::Stage;
-use crate::text;
+use crate::{file, text};
 
 /// What a bare `--resume` matches.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{Store, file};
+use super::Store;
+use crate::file;
 
 pub const EVENTS_CAP: u64 = 128 << 20;
 pub const STDERR_CAP: u64 = 1 << 20;

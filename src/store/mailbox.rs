@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Store, file};
+use super::Store;
+use crate::file;
 
 const LONGEST_MESSAGE: usize = 1 << 20;
 

@@ -1,7 +1,6 @@
 //! The state folder: a few atomic JSON files and file locks. `docs/files.md` lists them.
 
 mod assignments;
-pub mod file;
 mod index;
 mod lock;
 pub mod log;
@@ -16,7 +15,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-
 pub use assignments::Assignment;
 pub use index::Key;
 pub use lock::{FolderLock, SessionLock};
@@ -27,8 +25,8 @@ pub use result_file::ResultFile;
 pub use runs::RunFolder;
 pub use scratch::Scratch;
 
-use crate::config;
 use crate::git::Checkout;
+use crate::{config, file};
 
 pub const STATE_VARIABLE: &str = "HANDOFF_STATE_DIR";
 

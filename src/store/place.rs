@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, file};
+use super::Store;
+use crate::file;
 use crate::git::Checkout;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

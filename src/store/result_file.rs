@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::file;
+use crate::file;
 use crate::outcome::RunResult;
 
 /// `--result-file`. The call that last wrote it holds a lock on it, and other calls leave it alone.

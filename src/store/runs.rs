@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use rustix::process::Flock;
 use uuid::Uuid;
 
-use super::{Record, Repository, SessionLock, Store, file};
+use super::{Record, Repository, SessionLock, Store};
+use crate::file;
 use crate::git::Checkout;
 use crate::outcome::{Ending, Status};
 

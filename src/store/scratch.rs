@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use uuid::Uuid;
 
-use super::{FolderLock, Store, file};
+use super::{FolderLock, Store};
+use crate::file;
 use crate::process::sweep;
 
 /// A folder that lasts as long as one call. One that is found unlocked was left by a runner that died.

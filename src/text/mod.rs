@@ -7,10 +7,9 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use uuid::Uuid;
-
 pub use duration::parse_duration;
 pub use secrets::mask;
+use uuid::Uuid;
 
 /// The most that a task, a config or a role file may hold.
 pub const MAX_BYTES: usize = 4 << 20;

@@ -42,7 +42,7 @@ impl Harness for Opencode {
 
     fn prepare(&self, launch: &Launch) -> Result<Prepared> {
         launch.write_script("opencode", PLUGIN)?;
-        crate::store::file::make_folder(&launch.session_folder)?;
+        crate::file::make_folder(&launch.session_folder)?;
         let own = json!({"agent": AGENT, "ledger": ledger(&launch.session_folder), "bareContinue": CONTINUE});
         let config = config_with_plugin(&launch.script_path("opencode", PLUGIN))?;
         let env = vec![launch.write_settings(own)?, (CONFIG_VARIABLE, config.to_string().into())];

@@ -13,14 +13,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+pub use command::lead;
 use jiff::Timestamp;
 
-pub use command::lead;
-
 use super::{Habits, Harness, History, Launch, Prepared, Speaker};
+use crate::file;
 use crate::outcome::provider::ProviderError;
 use crate::outcome::{Ending, Event, Expected, Reason, Refusal};
-use crate::store::file;
 
 const EXTENSION: &str = include_str!("extension.mjs");
 

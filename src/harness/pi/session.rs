@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::file;
 use crate::harness::lines::{kind, parse};
 use crate::harness::{CONTINUE, Lines, text_of};
-use crate::store::file;
 
 pub fn count_prompts(folder: &Path) -> Result<usize> {
     Ok(Scan::of(folder)?.prompts)

@@ -7,6 +7,7 @@ mod programs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
+pub use check::{Check, Level};
 use rustix::fs::{Access, access};
 
 use super::schedule::environment;
@@ -16,7 +17,6 @@ use crate::outcome::HarnessKind;
 use crate::role::{self, Roles};
 use crate::store::Store;
 use crate::{guard, harness};
-pub use check::{Check, Level};
 
 /// With `scheduled`, first drops every variable that a timer would not have.
 pub fn examine(scheduled: bool) -> Vec<Check> {

@@ -11,7 +11,8 @@ use crate::config;
 use crate::config::Lead;
 use crate::git::Checkout;
 use crate::harness::opencode;
-use crate::process::{self, helper::Helper};
+use crate::process::helper::Helper;
+use crate::process::{self};
 
 /// A wrapper script that calls itself never answers.
 const DEADLINE: Duration = Duration::from_secs(15);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::store::file;
+use crate::file;
 
 pub struct Change {
     pub path: PathBuf,

@@ -6,11 +6,11 @@ mod source;
 use std::path::Path;
 
 use anyhow::Result;
+pub use change::Change;
+use source::{COMMAND, HARNESS, Source};
 
 use crate::config::{self, Config, Lead};
 use crate::text;
-pub use change::Change;
-use source::{COMMAND, HARNESS, Source};
 
 #[derive(Default)]
 pub struct Plan {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Installed, Scheduler, Timer, tick};
-use crate::process::{self, helper::Helper};
+use crate::process::helper::Helper;
+use crate::process::{self};
 
 /// Debian's cron takes no longer command.
 const LONGEST_COMMAND: usize = 998;

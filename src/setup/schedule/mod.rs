@@ -11,13 +11,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use crate::{process, text};
 pub use cron::Cron;
 pub use interval::Interval;
 pub use job::Job;
 pub use systemd::Systemd;
 pub use tick::Tick;
+
+use crate::{process, text};
 
 const ID_PREFIX: &str = "handoff-";
 

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use super::{ID_PREFIX, Installed, Scheduler, Timer};
 use crate::outcome::Reason;
 use crate::process::helper::Helper;
-use crate::store::file;
-use crate::{config, text};
+use crate::{config, file, text};
 
 /// How the units that handoff wrote are told from the person's own.
 const MARK: &str = "# Written by `handoff schedule`.";

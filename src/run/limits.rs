@@ -1,0 +1,27 @@
+//! What an attempt may use up.
+
+use std::time::Duration;
+
+use crate::outcome::{Ending, Reason};
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub timeout: Duration,
+    pub idle: Duration,
+    /// In dollars, what is left to spend.
+    pub budget: f64,
+}
+
+impl Limits {
+    pub fn exhausted(self, worked: Duration) -> Option<Ending> {
+        (self.budget <= 0.0).then(over_budget).or((worked >= self.timeout).then(timed_out))
+    }
+}
+
+pub fn timed_out() -> Ending {
+    Ending::because(Reason::Timeout, "The call ran out of time. Continue with --resume, or raise --timeout.")
+}
+
+pub fn over_budget() -> Ending {
+    Ending::because(Reason::Budget, "The run has spent its --max-cost. Resume with a higher one to go on.")
+}
