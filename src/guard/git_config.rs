@@ -35,6 +35,12 @@ impl GitConfig {
         Some(&self.setting(key)?.value)
     }
 
+    /// Whether this call alone turns off a hook that config defines.
+    pub fn disables_a_hook(&self) -> bool {
+        let is_switch = |key: &str| key.starts_with("hook.") && key.rsplit('.').next() == Some("enabled");
+        self.0.iter().any(|setting| setting.for_this_call && is_switch(&setting.key) && !is_true(&setting.value))
+    }
+
     /// Each `SECTION.NAME.KEY`, as its name and value.
     pub fn section(&self, section: &'static str, key: &'static str) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter_map(move |setting| {

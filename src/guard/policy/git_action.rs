@@ -16,7 +16,7 @@ const MERGE: Grammar = Grammar(
 const PULL: Grammar = Grammar("verify verify-signatures s|strategy= X|strategy-option= o|server-option= S? r? j?");
 const REBASE: Grammar = Grammar(
     "verify abort quit edit-todo show-current-patch onto= x|exec= s|strategy= X|strategy-option= whitespace= empty= \
-     C= S? r?",
+     trailer= C= S? r?",
 );
 const AM: Grammar = Grammar(
     "n|no-verify abort quit show-current-patch directory= exclude= include= whitespace= patch-format= resolvemsg= \
@@ -61,6 +61,7 @@ impl Action {
             "commit" => (COMMIT, commit),
             "rebase" => (REBASE, |options| commit_unless(options, "abort quit edit-todo show-current-patch")),
             "am" => (AM, |options| commit_unless(options, "abort quit show-current-patch")),
+            "history" => (Grammar("dry-run"), |options| commit_unless(options, "dry-run")),
             "cherry-pick" | "revert" => (PICK, pick),
             "commit-tree" | "fast-import" | "filter-branch" | "filter-repo" | "quiltimport" | "replay" => {
                 return Self::Commit { skips_hooks: false };

@@ -52,6 +52,7 @@ fn judge_hooks(policy: &Policy, probe: &Probe, action: &Action) -> Verdict {
         _ => {
             let passing = setting.is_some_and(|setting| setting.for_this_call);
             Rule::NoVerify.forbids(passing && current != policy.hooks.path.as_deref())?;
+            Rule::NoVerify.forbids(probe.config()?.disables_a_hook())?;
             policy.hooks.judge_path(current, &location.base)?;
             policy.hooks.judge_files()
         }
