@@ -2,8 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{self, Read};
-use std::os::fd::AsFd;
+use std::io;
+use std::os::fd::OwnedFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
@@ -52,18 +52,20 @@ pub fn connect(abstract_name: &str) -> io::Result<UnixStream> {
     UnixStream::connect_addr(&SocketAddr::from_abstract_name(abstract_name)?)
 }
 
-/// Reads a child's pipe until the child has ended, without waiting for background jobs that still hold it.
-pub fn drain(child: &Child, mut pipe: impl Read + AsFd, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
+/// Reads a child's pipes until it has ended, without waiting for background jobs that still hold them. `take` is told
+/// which pipe the bytes came from.
+pub fn drain(child: &Child, pipes: &[OwnedFd; 2], mut take: impl FnMut(usize, &[u8]) -> io::Result<()>) -> Result<()> {
     let ended = pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
-    let mut buffer = [0; 8192];
+    let (mut open, mut buffer) = (vec![0, 1], [0; 16384]);
     loop {
         // In this order, all that was written before the end is seen.
-        let mut events = [PollFd::new(&ended, PollFlags::IN), PollFd::new(&pipe, PollFlags::IN)];
+        let watched = [&ended].into_iter().chain(open.iter().map(|&index| &pipes[index]));
+        let mut events: Vec<_> = watched.map(|source| PollFd::new(source, PollFlags::IN)).collect();
         rustix::io::retry_on_intr(|| poll(&mut events, None))?;
-        let length = if events[1].revents().is_empty() { 0 } else { pipe.read(&mut buffer)? };
-        if length == 0 {
-            return Ok(());
+        let Some(ready) = events[1..].iter().position(|event| !event.revents().is_empty()) else { return Ok(()) };
+        match rustix::io::read(&pipes[open[ready]], &mut buffer)? {
+            0 => drop(open.remove(ready)),
+            length => take(open[ready], &buffer[..length])?,
         }
-        take(&buffer[..length])?;
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a read-only role's shell command where the kernel refuses its writes.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
@@ -28,16 +28,17 @@ pub fn run(folder: &Folder, command: &OsStr) -> Result<ExitCode> {
     std::fs::create_dir_all(folder.scratch())?;
     linux::confine_writes(&writable(&setup))?;
     let mut shell = Command::new(shell());
-    shell.args(["-c".as_ref(), "--".as_ref(), command]).env("TMPDIR", folder.scratch()).stderr(Stdio::piped());
-    let mut child = shell.spawn().context("cannot start the shell")?;
-    let stderr = child.stderr.take().context("the shell has no stderr")?;
+    shell.args(["-c".as_ref(), "--".as_ref(), command]).env("TMPDIR", folder.scratch());
+    let mut child = shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("cannot start the shell")?;
+    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("the shell has no output")?;
     // The kernel tells only the program that it refused, so the complaint is the one sign of a block.
-    let (mut denied, mut recent) = (false, Vec::new());
-    linux::drain(&child, stderr, |bytes| {
-        recent.drain(..recent.len().saturating_sub(32));
+    let (mut denied, mut recent) = (false, [Vec::new(), Vec::new()]);
+    linux::drain(&child, &[stdout.into(), stderr.into()], |pipe, bytes| {
+        let (recent, is_stdout) = (&mut recent[pipe], pipe == 0);
+        recent.drain(..recent.len().saturating_sub(40));
         recent.extend(bytes);
-        denied |= tells_of_denial(&String::from_utf8_lossy(&recent));
-        std::io::stderr().write_all(bytes)
+        denied |= tells_of_denial(&String::from_utf8_lossy(recent), is_stdout);
+        if is_stdout { io::stdout().write_all(bytes).and(io::stdout().flush()) } else { io::stderr().write_all(bytes) }
     })?;
     let status = child.wait()?;
     if denied {
@@ -52,8 +53,12 @@ pub fn exit_code(status: ExitStatus) -> ExitCode {
     u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
-fn tells_of_denial(stderr: &str) -> bool {
-    stderr.to_lowercase().lines().any(|line| line.contains("permission denied") && !line.contains("(publickey"))
+/// After `2>&1` the complaint is on stdout, among files and diffs, where only its exact usual forms count.
+fn tells_of_denial(output: &str, is_stdout: bool) -> bool {
+    if is_stdout {
+        return [": Permission denied\n", "Error: [Errno 13] Permission"].iter().any(|form| output.contains(form));
+    }
+    output.to_lowercase().lines().any(|line| line.contains("permission denied") && !line.contains("(publickey"))
 }
 
 /// Landlock only grants, so a shared temp folder is open only if nothing guarded lies in it.
