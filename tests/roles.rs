@@ -77,14 +77,17 @@ fn an_orchestrator_gets_a_change_built_amended_in_the_same_session_and_judged() 
         bash("echo two >> made"),
         ready(),
         delegate("judge", "Judge"),
-        bash("cat made; rm made"),
+        bash("cat made; rm $PWD/made"),
         report("ready", "Looks right."),
         ready(),
     ]);
     let result = scene.handoff(&["run", "--role", "orchestrator-lead", "Lead"]).ready();
     assert_has(&result, &json!({"changed_files": ["made"], "stage": null}));
     assert_has(&result["usage"], &json!({"turns": 10, "cost_usd": 10.0 * TURN_COST}));
-    assert_eq!((scene.read("made"), &result["guard_blocks"][0]["rule"]), ("one\ntwo\n".into(), &json!("commit")));
+    assert_eq!(scene.read("made"), "one\ntwo\n");
+    let rules: Vec<&str> =
+        result["guard_blocks"].as_array().unwrap().iter().map(|block| text(&block["rule"])).collect();
+    assert_eq!(rules, ["commit", "read-only"]);
     assert_eq!(scene.requests()[4].texts("user"), ["<task>\nBuild\n</task>", "<task>\nAmend\n</task>"]);
     assert_contains(scene.last_request().last("tool"), "Looks right.");
     assert_eq!(scene.handoff(&["prune", "--older-than", "0"]).ok().lines().count(), 3);

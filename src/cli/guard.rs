@@ -14,6 +14,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Judge a shell command by its text, without running it: exit 0 if allowed, 1 if blocked
+    #[command(after_help = "\
+Examples:
+  handoff guard check --role bstack 'git commit -m done'
+  handoff guard check --role autopilot 'git push origin HEAD'")]
     Check {
         /// The role that would run it, or `bstack`
         #[arg(long, value_name = "NAME")]

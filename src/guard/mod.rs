@@ -27,6 +27,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use folder::Folder;
 pub use install::{Guard, Spec};
 pub use linux::sandbox_available;
 pub use text::check;
@@ -34,7 +35,6 @@ pub use tool_hook::WATCHED_TOOLS;
 
 use crate::git::Checkout;
 use crate::role::GitRight;
-use folder::Folder;
 
 /// Whether a push to `branch` is refused, with `patterns` protected besides the usual branches.
 pub fn is_protected(checkout: &Checkout, patterns: Vec<String>, branch: &str) -> bool {

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, GuardBlock, Usage};
+use super::{Ending, Usage};
 
 pub const REPORT_TOOL: &str = "handoff_report";
 
@@ -54,7 +54,6 @@ pub enum Note {
     Headers(BTreeMap<String, String>),
     /// Usage outside the agent's own turns.
     Spent(Usage),
-    Blocks(Vec<GuardBlock>),
     /// A delegated agent met something that ends its parent too.
     Halted(Ending),
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::provider::ProviderError;
-use super::{Claim, Ending, Event, GuardBlock, Note, Reason, Report, Stop, Usage};
+use super::{Claim, Ending, Event, Note, Reason, Report, Stop, Usage};
 
 /// The session that a harness must open. What the runner cannot choose is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,7 +22,6 @@ pub struct Tally {
     pub settled: bool,
     pub usage: Usage,
     pub model: Option<String>,
-    pub blocks: Vec<GuardBlock>,
     /// Why the harness must not go on for another moment.
     cut: Option<Ending>,
     opened: bool,
@@ -70,7 +69,6 @@ impl Tally {
             Event::Noted(Note::GuardLoaded(loaded)) => self.guard_loaded = loaded,
             Event::Noted(Note::Headers(headers)) => self.headers = headers,
             Event::Noted(Note::Spent(usage)) => self.usage += usage,
-            Event::Noted(Note::Blocks(blocks)) => self.blocks.extend(blocks),
             Event::Noted(Note::Halted(ending)) => self.halted = Some(ending),
             Event::ToolEnded { .. } | Event::Activity => {}
         }

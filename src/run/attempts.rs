@@ -103,7 +103,6 @@ impl Run<'_> {
         self.agent_ran |= tally.turns_started > 0 || lost_track;
         let result = &mut self.record.result;
         result.usage += tally.usage;
-        result.guard_blocks.extend(tally.blocks);
         result.model = tally.model.clone().or(result.model.take());
         // Pi would otherwise resume with whichever model spoke last, or with another if that one is gone.
         if self.model().is_none() {

@@ -170,10 +170,7 @@ fn pass_up(result: RunResult) -> String {
     if matches!(result.reason, Some(Reason::UsageLimit | Reason::GuardBreach)) {
         emit(&Note::Halted(result.ending()));
     }
-    let RunResult { session_id, status, reason, summary, error, changed_files, guard_blocks, .. } = result;
-    if !guard_blocks.is_empty() {
-        emit(&Note::Blocks(guard_blocks));
-    }
+    let RunResult { session_id, status, reason, summary, error, changed_files, .. } = result;
     let first_files = &changed_files[..changed_files.len().min(100)];
     json!({"status": status, "reason": reason, "summary": summary, "error": error, "changed_files": first_files, "session": session_id}).to_string()
 }

@@ -11,14 +11,13 @@ mod push;
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 pub use api::Request;
 pub use gh::{Change, GhCall};
 pub use git_action::Action;
 pub use git_call::GitCall;
 pub use hooks::Hooks;
 pub use push::Push;
+use serde::{Deserialize, Serialize};
 
 use super::denial::{Denial, Rule};
 use super::folder::Folder;

@@ -10,7 +10,6 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Result, anyhow, ensure};
-
 pub use gh::gh;
 pub use git::git;
 
