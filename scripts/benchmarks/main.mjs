@@ -6,6 +6,9 @@ import { clone, median, ms, program, ready, row, run, scene, script, sh, time, t
 
 const timedPi = program("timed-pi", `a=\${EPOCHREALTIME/./}; pi "$@"; echo $((\${EPOCHREALTIME/./} - a)) >${scene}/pi-time`);
 
+/** The wrapper's own start, which is neither the runner's time nor Pi's. */
+const wrapperCost = time(timedPi, { env: { "BASH_FUNC_pi%%": "() { :; }" } });
+
 /** A run's wall time less Pi's, and Pi's.
  * @param {string} [cwd] @param {number} [times] @returns {{own: number, pi: number}} */
 function timeRun(cwd, times = 15) {
@@ -14,7 +17,7 @@ function timeRun(cwd, times = 15) {
   const own = median(times, () => {
     const whole = Number(sh(timingScript("handoff bstack Job -q", 1), { cwd, env: { HANDOFF_PI_BIN: timedPi } }));
     pis.push(Number(fs.readFileSync(`${scene}/pi-time`, "utf8")) / 1000);
-    return whole / 1000 - (pis.at(-1) ?? 0);
+    return whole / 1000 - (pis.at(-1) ?? 0) - wrapperCost;
   });
   run(["handoff", "bstack", "--resume"], { cwd });
   return { own, pi: pis.toSorted((a, b) => a - b)[times >> 1] };

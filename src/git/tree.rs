@@ -80,17 +80,16 @@ impl Trees<'_> {
         Ok(differences)
     }
 
-    /// Writes the patch from `head` to `tree`, less the differences in `left_out`.
-    pub fn write_patch(&self, head: Option<&str>, tree: &str, left_out: &[Difference], path: &Path) -> Result<()> {
-        let mut tree = tree.to_owned();
+    /// Writes what is uncommitted in the `latest` capture as a patch, less the differences in `left_out`.
+    pub fn write_patch(&self, latest: &Capture, left_out: &[Difference], path: &Path) -> Result<()> {
+        let mut tree = self.or_empty(latest.content())?;
         if !left_out.is_empty() {
             let entries: Vec<&[u8]> =
                 left_out.iter().flat_map(|it| [it.before.as_bytes(), b"\t", &it.path, b"\0"]).collect();
-            self.on_own_index(["read-tree", &tree]).bytes()?;
             self.on_own_index(["update-index", "-z", "--index-info"]).input(entries.concat()).bytes()?;
             tree = self.on_own_index(["write-tree"]).text()?;
         }
-        let diff = self.git(["diff-tree", "-r", "--patch", "--binary", &self.or_empty(head)?, &tree]);
+        let diff = self.git(["diff-tree", "-r", "--patch", "--binary", &self.or_empty(latest.head.as_deref())?, &tree]);
         file::replace(path, |file| diff.output_to(file.try_clone()?).bytes().map(drop)).map(drop)
     }
 

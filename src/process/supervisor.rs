@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::runtime::Runtime;
@@ -132,9 +132,9 @@ impl Child {
         !doomed.is_empty()
     }
 
-    /// Its group too, since a wrapper script does not pass signals on.
+    /// Not its group: a helper of Pi's that died first would fail a tool call, and Pi would pay to tell the model so.
     fn signal(&self, signal: Signal) {
-        let _ = kill_process_group(self.pid, signal).or_else(|_| kill_process(self.pid, signal));
+        let _ = kill_process(self.pid, signal);
     }
 
     /// Collects every child that has exited, adopted ones too, and gives this one's status if it is among them.

@@ -76,36 +76,33 @@ impl Run<'_> {
 
     /// Looks at the checkout. What differs from the last look is the agent's if one was started in between.
     pub fn review_changes(&mut self) -> Result<Capture> {
+        let now = self.capture()?;
         let scratch = self.scratch()?.path.clone();
         let trees = Trees { checkout: &self.call.checkout, scratch: &scratch };
-        let now = trees.capture(&self.call.unlisted())?;
         let Record { changes, result, .. } = &mut self.record;
         let by_agent = std::mem::take(&mut changes.open) && self.role.git != GitRight::ReadOnly;
         let seen = changes.seen.replace(now.clone()).unwrap_or_else(|| now.clone());
-        if by_agent {
-            for difference in trees.differences(seen.content(), now.content())? {
-                let name = difference.name();
-                if *changes.originals.entry(name.clone()).or_insert(difference.before) == difference.after {
-                    changes.originals.remove(&name);
-                }
+        let made = if by_agent { trees.differences(seen.content(), now.content())? } else { Vec::new() };
+        for difference in &made {
+            let name = difference.name();
+            if *changes.originals.entry(name.clone()).or_insert_with(|| difference.before.clone()) == difference.after {
+                changes.originals.remove(&name);
             }
-            if self.role.git == GitRight::Push || self.call.at_desk {
-                result.commits.extend(self.call.checkout.commits_between(seen.head.as_deref(), now.head.as_deref())?);
-            }
-            result.changed_files = changes.originals.keys().cloned().collect();
+        }
+        result.changed_files = changes.originals.keys().cloned().collect();
+        if by_agent && (self.role.git == GitRight::Push || self.call.at_desk) {
+            result.commits.extend(self.call.checkout.commits_between(seen.head.as_deref(), now.head.as_deref())?);
         }
         if seen != now {
-            result.patch = None;
-            if let Some(tree) = now.tree.as_deref().filter(|_| !changes.originals.is_empty()) {
-                let mut others = trees.differences(now.head.as_deref(), Some(tree))?;
-                if others.extract_if(.., |difference| changes.originals.contains_key(&difference.name())).count() > 0 {
-                    trees.write_patch(now.head.as_deref(), tree, &others, &self.folder.patch())?;
-                    result.patch = Some(self.folder.patch());
-                }
-            }
-            if result.patch.is_none() {
-                file::remove(&self.folder.patch())?;
-            }
+            let (head, patch) = (now.head.as_deref(), self.folder.patch());
+            let mut uncommitted = match (changes.originals.is_empty(), by_agent && seen.content() == head) {
+                (true, _) => Vec::new(),
+                (false, true) => made,
+                (false, false) => trees.differences(head, now.content())?,
+            };
+            let agents = uncommitted.extract_if(.., |it| changes.originals.contains_key(&it.name())).count();
+            result.patch = (agents > 0).then(|| patch.clone());
+            if agents > 0 { trees.write_patch(&now, &uncommitted, &patch) } else { file::remove(&patch) }?;
         }
         result.branch.clone_from(&now.branch);
         self.record.place.commit = self.record.place.commit.take().or(now.head.clone());

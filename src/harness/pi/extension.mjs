@@ -47,9 +47,7 @@ function guardTools(pi, { guard, guardedTools }) {
   pi.on("tool_call", ({ toolName, input }, { cwd }) => {
     if (!guardedTools.includes(toolName)) return undefined;
     const question = JSON.stringify({ tool: toolName, input, cwd }, (_, value) => value?.toWellFormed?.() ?? value);
-    // Detached, or the signal that stops Pi would fail this call first, and Pi would pay to tell the model so.
-    const options = { input: question, maxBuffer: Infinity, detached: true };
-    const answer = spawnSync(guard[0], guard.slice(1), { ...options, encoding: "utf8" });
+    const answer = spawnSync(guard[0], guard.slice(1), { input: question, encoding: "utf8", maxBuffer: Infinity });
     if (answer.status !== 0) throw new Error(`handoff's guard could not decide: ${answer.error ?? answer.stderr}`);
     const { block, command } = JSON.parse(answer.stdout);
     if (block) return { block: true, reason: block };
