@@ -66,6 +66,7 @@ impl Run<'_> {
 
     fn in_shift(&mut self, body: impl FnOnce(&mut Self, &Shift) -> Result<Ending>) -> Result<Ending> {
         self.claim_checkout()?;
+        self.take_snapshot()?;
         let shift = self.begin_shift()?;
         let ending = body(self, &shift);
         self.record.result.guard_blocks.extend(shift.guard.blocks());
@@ -85,23 +86,16 @@ impl Run<'_> {
         file::remove(&folder)?;
         file::make_folder(&folder)?;
         let ask_socket = self.call.at_desk.then(|| format!("handoff-{}", Uuid::new_v4()));
-        let (checkout, state_dir) = (self.call.checkout.clone(), self.call.store.root.clone());
-        let spec = Spec {
+        let guard = Guard::install(Spec {
             folder: &folder,
-            checkout: &checkout,
-            state_dir: &state_dir,
+            checkout: &self.call.checkout,
+            state_dir: &self.call.store.root,
             right: self.role.git,
             protected: [&self.call.config.guard.protected[..], &self.scope.protected].concat(),
             only_branch: self.scope.only_branch.clone(),
             extra_remotes: self.scope.extra_remotes.clone(),
             ask_socket: ask_socket.clone(),
             unlisted: self.call.unlisted(),
-        };
-        // Both mostly wait for git.
-        let guard = std::thread::scope(|scope| {
-            let installing = scope.spawn(|| Guard::install(spec));
-            self.take_snapshot()?;
-            installing.join().ok().context("cannot set up the guard")?
         })?;
         Ok(Shift { guard, scratch, ask_socket, mark })
     }
