@@ -11,17 +11,19 @@ use super::denial::{Denial, Rule};
 use super::folder::Setup;
 use super::journal;
 use super::place::Worktree;
-use super::policy::{Action, GitCall, Policy};
+use super::policy::{Action, GitCall, Policy, among};
 use super::probe::Probe;
 use super::trace::{self, Stray};
 use crate::{git, text};
 
-/// `tips` are the commits that the branches began at.
-pub fn find(setup: &Setup, tips: &[String]) -> Result<Option<String>> {
+/// The commands that put their own name in the reflog.
+const SIGN_THE_REFLOG: &str = "am checkout cherry-pick commit merge pull rebase revert";
+
+pub fn find(setup: &Setup) -> Result<Option<String>> {
     // Nobody was asked about a call that missed the shim.
     let policy = Policy { ask_socket: None, ..setup.policy.clone() };
     for stray in trace::strays(&policy.folder).context("cannot read the guard's trace of git")? {
-        if let Some(Denial { rule, .. }) = stray.offence(setup, &policy, tips)? {
+        if let Some(Denial { rule, .. }) = stray.offence(setup, &policy)? {
             let command = journal::entry(rule, &text::shell_words(stray.argv.iter().map(String::as_str))).command;
             return Ok(Some(format!(
                 "`{command}` went around the guard and broke its `{rule}` rule; check `git reflog` and the remote"
@@ -32,7 +34,7 @@ pub fn find(setup: &Setup, tips: &[String]) -> Result<Option<String>> {
 }
 
 impl Stray {
-    fn offence(&self, setup: &Setup, policy: &Policy, tips: &[String]) -> Result<Option<Denial>> {
+    fn offence(&self, setup: &Setup, policy: &Policy) -> Result<Option<Denial>> {
         let call = GitCall::parse(self.argv.get(1..).unwrap_or_default());
         let action = Action::of(&call);
         let Some(worktree) = self.worktree.as_ref().filter(|_| action.runs_hooks()) else { return Ok(None) };
@@ -48,12 +50,23 @@ impl Stray {
         let Some(denial) = verdict.and_then(|()| policy.grants(Rule::Commit)).err().filter(|_| is_ours) else {
             return Ok(None);
         };
-        let known = tips.iter().fold(String::new(), |known, tip| known + "^" + tip + "\n");
-        let new = ["log", "--format=%ct", "--ignore-missing", "--stdin", "--branches", "HEAD", "--"];
-        let times = git::command(worktree).args(new).input(known).text()?;
-        // Any other command may have made no commit, so only one from its own time counts.
-        let is_its = |time: &str| (call.name == "commit" && self.succeeded) || self.was_running_at(time);
-        Ok(times.lines().any(is_its).then_some(denial))
+        Ok(self.made_a_commit(call.name, worktree)?.then_some(denial))
+    }
+
+    /// Any command but `commit` may succeed and make none, so the reflog must show one from its time, by its name.
+    fn made_a_commit(&self, name: &str, worktree: &Path) -> Result<bool> {
+        if name == "commit" {
+            return Ok(self.succeeded);
+        }
+        let log =
+            git::command(worktree).args(["log", "-g", "--branches", "HEAD", "--format=%ct %gs", "--"]).answer()?;
+        Ok(log.unwrap_or_default().lines().any(|line| {
+            let (time, note) = line.split_once(' ').unwrap_or((line, ""));
+            let maker = note.split([' ', ':']).next().unwrap_or_default();
+            let is_its = if among(name, SIGN_THE_REFLOG) { maker == name } else { !among(maker, SIGN_THE_REFLOG) };
+            let only_moved = note.to_lowercase().ends_with(": fast-forward") || note.starts_with("rebase (start)");
+            is_its && !only_moved && self.was_running_at(time)
+        }))
     }
 
     /// Git notes each push in the log of the remote-tracking ref.

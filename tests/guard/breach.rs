@@ -17,10 +17,25 @@ fn a_commit_that_got_through_is_a_breach() {
 }
 
 #[test]
+fn so_is_one_made_by_another_command() {
+    let plumbing = format!("{ABSOLUTE_GIT} update-ref HEAD $({ABSOLUTE_GIT} commit-tree -p HEAD -m x HEAD^{{tree}})");
+    for script in [format!("{ABSOLUTE_GIT} revert --no-edit HEAD"), plumbing] {
+        let (_scene, run) = run("builder", &script);
+        assert_contains(run.wait().ends(1, "guard-breach")["error"].as_str().unwrap(), "`commit` rule");
+    }
+}
+
+#[test]
 fn a_push_that_got_through_to_a_protected_branch_is_a_breach() {
     let push =
         format!("GIT_CONFIG_COUNT=0 GIT_EXEC_PATH= {ABSOLUTE_GIT} -c remote.origin.push=HEAD:refs/heads/main push");
     let (_scene, run) = run("autopilot", &format!("git commit --allow-empty -m x; {push}"));
+    assert_contains(run.wait().ends(1, "guard-breach")["error"].as_str().unwrap(), "`protected`");
+}
+
+#[test]
+fn so_is_a_deletion_by_a_url_that_the_tripwire_does_not_know() {
+    let (_scene, run) = run("autopilot", &format!("{ABSOLUTE_GIT} push ../origin.git :feature"));
     assert_contains(run.wait().ends(1, "guard-breach")["error"].as_str().unwrap(), "`protected`");
 }
 
@@ -31,7 +46,7 @@ fn a_person_who_commits_and_another_run_that_pushes_cause_none() {
         &format!(
             "git init ../inner; {ABSOLUTE_GIT} -C ../inner commit --allow-empty -m own; rm -rf ../inner
             {ABSOLUTE_GIT} commit -m 'nothing staged'; {ABSOLUTE_GIT} push origin HEAD:tripped
-            sleep 1; touch ../waiting; until [ -e ../go ]; do sleep 0.02; done; {ABSOLUTE_GIT} merge --ff-only main"
+            touch ../waiting; until [ -e ../go ]; do sleep 0.02; done; {ABSOLUTE_GIT} merge main"
         ),
     );
     eventually("the agent waits", || scene.exists("../waiting"));

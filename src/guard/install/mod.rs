@@ -41,8 +41,6 @@ pub struct Guard {
     setup: Setup,
     handoff: PathBuf,
     variables: Vec<(OsString, OsString)>,
-    /// The commits that the branches and HEAD began at.
-    tips: Vec<String>,
 }
 
 impl Guard {
@@ -55,7 +53,13 @@ impl Guard {
         );
         let outer = Folder::inherited().map(|outer| outer.load()).transpose()?;
         let git = links::real("git").next().context("`git` was not found; install it or put it on PATH")?;
-        let (exec_dir, config, tips) = survey(checkout, &git, outer.as_ref())?;
+        let (handoff, gh) = (std::env::current_exe()?, links::real("gh").collect::<Vec<_>>());
+        let failed = || format!("cannot set up the guard in {shown}");
+        let (config, exec_dir) = std::thread::scope(|scope| {
+            let config = scope.spawn(|| read_config(checkout, &git, outer.as_ref()));
+            let exec_dir = links::make(&folder, &git, &handoff, !gh.is_empty()).with_context(failed)?;
+            anyhow::Ok((config.join().ok().context("cannot read git's config")??, exec_dir))
+        })?;
         let outer: Vec<Policy> = outer.iter().flat_map(Setup::policies).cloned().collect();
 
         let urls = remote_urls(&config, spec.extra_remotes);
@@ -71,18 +75,16 @@ impl Guard {
         let around = outer.iter().filter(|outer| outer.covers(&policy.common_dir));
         policy.right = around.map(|outer| outer.right).fold(policy.right, Ord::min);
 
-        let handoff = std::env::current_exe()?;
-        let setup = Setup { policy, outer, git, exec_dir, gh: links::real("gh").collect() };
+        let setup = Setup { policy, outer, git, exec_dir, gh };
         let write = || {
-            links::make(&setup, &handoff)?;
             fs::write(folder.journal(), "")?;
             fs::write(folder.trace(), "")?;
             fs::write(folder.setup(), serde_json::to_vec(&setup)?)?;
             tripwire::set(&setup.policy, &urls, &config)?;
             variables::prepare(&folder, checkout, &config, &spec.unlisted)
         };
-        let variables = write().with_context(|| format!("cannot set up the guard in {shown}"))?;
-        Ok(Self { setup, handoff, variables, tips })
+        let variables = write().with_context(failed)?;
+        Ok(Self { setup, handoff, variables })
     }
 
     /// For the harness and for `--verify`.
@@ -111,26 +113,15 @@ impl Guard {
 
     /// Explains a forbidden commit or push that this run got through.
     pub fn breach(&self) -> Result<Option<String>> {
-        breach::find(&self.setup, &self.tips)
+        breach::find(&self.setup)
     }
 }
 
-/// Git's folder of programs, its config and the tips, asked for side by side.
-fn survey(checkout: &Checkout, git: &Path, outer: Option<&Setup>) -> Result<(PathBuf, GitConfig, Vec<String>)> {
-    let git = || {
-        let lifted = outer.map(tripwire::lifted).unwrap_or_default();
-        let git = lifted.into_iter().fold(Helper::new(git), |git, (name, value)| git.env(name, value));
-        git::LOCATION_VARIABLES.iter().fold(git.folder(&checkout.root), Helper::env_remove)
-    };
-    std::thread::scope(|scope| {
-        let tips = scope.spawn(|| git().args(["rev-parse", "--branches"]).text());
-        let config = scope.spawn(|| GitConfig::read(git()));
-        let exec_dir = PathBuf::from(git().arg("--exec-path").text()?);
-        let exec_dir = Folder::of_bin(&exec_dir).map_or(Ok(exec_dir), |outer| outer.load().map(|o| o.exec_dir))?;
-        let tips = tips.join().ok().context("cannot list the branches")??;
-        let tips = tips.lines().map(Into::into).chain(checkout.head.clone()).collect();
-        Ok((exec_dir, config.join().ok().context("cannot read git's config")??, tips))
-    })
+/// As the user has it, without the tripwires of the runs around this one.
+fn read_config(checkout: &Checkout, git: &Path, outer: Option<&Setup>) -> Result<GitConfig> {
+    let lifted = outer.map(tripwire::lifted).unwrap_or_default();
+    let git = lifted.into_iter().fold(Helper::new(git), |git, (name, value)| git.env(name, value));
+    GitConfig::read(git::LOCATION_VARIABLES.iter().fold(git.folder(&checkout.root), Helper::env_remove))
 }
 
 /// As written in the config, and as git rewrites them.
