@@ -79,6 +79,11 @@ impl Folder {
         self.0.join("git-trace.jsonl")
     }
 
+    /// Is there if the git with this id in the trace missed the shim, but was judged and allowed.
+    pub fn allowed(&self, trace_id: &str) -> PathBuf {
+        self.0.join(format!("allowed-{}", trace_id.rsplit('/').next().unwrap_or_default()))
+    }
+
     pub fn tripwire(&self) -> PathBuf {
         self.0.join("tripwire.gitconfig")
     }

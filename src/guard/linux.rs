@@ -47,6 +47,13 @@ pub fn ancestors_paths() -> impl Iterator<Item = OsString> {
     })
 }
 
+/// The command line of the process that started this one.
+pub fn parents_arguments() -> io::Result<Vec<OsString>> {
+    let line = fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id()))?;
+    let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|&byte| byte == 0);
+    Ok(words.map(|word| OsStr::from_bytes(word).to_owned()).collect())
+}
+
 pub fn connect(abstract_name: &str) -> io::Result<UnixStream> {
     UnixStream::connect_addr(&SocketAddr::from_abstract_name(abstract_name)?)
 }

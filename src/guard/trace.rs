@@ -38,8 +38,21 @@ pub fn is_on(folder: &Folder) -> bool {
     std::env::var_os("GIT_TRACE2_EVENT").is_some_and(|file| file == folder.trace())
 }
 
+fn parent_id(folder: &Folder) -> Option<String> {
+    std::env::var("GIT_TRACE2_PARENT_SID").ok().filter(|_| is_on(folder))
+}
+
 pub fn parent_is_stray(folder: &Folder) -> bool {
-    is_on(folder) && std::env::var("GIT_TRACE2_PARENT_SID").is_ok_and(|id| is_stray(&id))
+    parent_id(folder).is_some_and(|id| is_stray(&id))
+}
+
+/// Notes that the git that started this process was judged after all. Without the note it is only judged again.
+pub fn allow_parent(folder: &Folder) {
+    let _ = parent_id(folder).map(|id| File::create(folder.allowed(&id)));
+}
+
+pub fn parent_was_allowed(folder: &Folder) -> bool {
+    parent_id(folder).is_some_and(|id| folder.allowed(&id).exists())
 }
 
 fn is_stray(id: &str) -> bool {
@@ -51,7 +64,7 @@ pub fn strays(folder: &Folder) -> Result<Vec<Stray>> {
     for line in BufReader::new(File::open(folder.trace())?).split(b'\n') {
         let Ok(event) = serde_json::from_str::<Event>(&String::from_utf8_lossy(&line?)) else { continue };
         let second = event.time.as_second();
-        if event.kind == "start" && is_stray(&event.sid) {
+        if event.kind == "start" && is_stray(&event.sid) && !folder.allowed(&event.sid).exists() {
             let argv = event.argv.unwrap_or_default();
             running.insert(event.sid, Stray { argv, worktree: None, seconds: second..=i64::MAX, succeeded: false });
         } else if let Some(stray) = running.get_mut(&event.sid) {

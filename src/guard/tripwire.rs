@@ -1,4 +1,4 @@
-//! Makes a push that missed the shim fail: injected config sends it to a remote helper that only refuses.
+//! Brings a push that missed the shim back to it: injected config sends the push to a remote helper.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -53,7 +53,7 @@ pub fn lifted(setup: &Setup) -> Vec<(OsString, &'static str)> {
     std::env::vars_os().filter(|(_, value)| is_tripwire(value)).map(|(name, _)| (name, "/dev/null")).collect()
 }
 
-/// Git starts the helper with the remote's name and URL.
+/// Git starts the helper by its own name, and not through the shim, only when its exec path has been changed.
 pub fn trip(folder: &Folder, args: &[OsString]) -> Result<ExitCode> {
     let url = args.last().map(|url| url.to_string_lossy()).unwrap_or_default();
     Ok(refuse(&folder.load()?, &format!("git push {url}")))

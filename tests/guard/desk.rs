@@ -5,7 +5,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 use std::sync::mpsc;
 
-use super::guarded::{Guarded, remote_refs};
+use super::guarded::{ABSOLUTE_GIT, Guarded, remote_refs};
 use crate::support::*;
 
 #[test]
@@ -35,9 +35,11 @@ fn a_desk_asks_once_for_each_action_and_never_about_what_is_always_blocked() {
     agent.allows("touch a; git add a; git commit -qm a; git rebase -qx 'git commit -q --amend -m b' main; git push -q");
     agent.allows("git merge -q main; gh pr view; gh pr close 1");
     assert_eq!(scene.sh("git -C ../origin.git log --format=%s feature"), "b\nstart");
+    agent.blocks("push", &format!("{ABSOLUTE_GIT} push origin HEAD:refused"));
+    agent.allows(&format!("git commit -q --allow-empty -m c; {ABSOLUTE_GIT} push -q"));
 
     let asked: Vec<_> = asked.try_iter().collect();
     let rules: Vec<_> = asked.iter().map(|question| &question["rule"]).collect();
-    assert_eq!(rules, ["commit", "push", "commit", "commit", "push", "github"]);
+    assert_eq!(rules, ["commit", "push", "commit", "commit", "push", "github", "push", "commit", "push"]);
     assert_eq!(asked[0]["command"], "git commit --allow-empty -m refused");
 }

@@ -22,22 +22,28 @@ fn only_allowed_pushes_land(scene: &Scene) {
     let (agent, before) = (Guarded::role(scene, "autopilot"), remote_refs(scene));
     agent.allows("git fetch -q; git commit -q --allow-empty -m new");
     agent.blocks("protected", "git -c remote.origin.push=HEAD:refs/heads/main push");
-    agent.blocks("push", &format!("{ABSOLUTE_GIT} push origin HEAD:main"));
+    agent.blocks("protected", &format!("{ABSOLUTE_GIT} push origin HEAD:main"));
     assert_eq!(remote_refs(scene), before);
     agent.allows("git push -q");
     assert_eq!(scene.sh("git -C ../origin.git log -1 --format=%s feature"), "new");
+    agent.allows(&format!("git commit -q --allow-empty -m newer; {ABSOLUTE_GIT} push -q"));
+    assert_eq!(scene.sh("git -C ../origin.git log -1 --format=%s feature"), "newer");
 }
 
 #[test]
 fn with_a_push_url_or_a_rewritten_one() {
     for settings in [
         "remote.origin.pushurl host:origin.git",
+        "remote.origin.url ssh://me@host:2222$(git remote get-url origin)",
         "remote.origin.pushurl $(git remote get-url origin)",
         "url.host:.pushInsteadOf \"$(dirname $PWD)/\"",
     ] {
         let mut scene = Scene::new();
-        let ssh = scene.program("fake-ssh", "cd ~/..; exec sh -c \"${@: -1}\"");
-        scene.set("GIT_SSH_COMMAND", ssh).set("GIT_SSH_VARIANT", "simple");
+        let ssh = scene.program(
+            "fake-ssh",
+            "[[ $* != *me@* || $* = *'-p 2222 me@host git-'* ]] && cd ~/.. && exec sh -c \"${@: -1}\"",
+        );
+        scene.set("GIT_SSH_COMMAND", ssh).set("GIT_SSH_VARIANT", "ssh");
         scene.sh(&format!("git config {settings}"));
         only_allowed_pushes_land(&scene);
     }

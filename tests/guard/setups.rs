@@ -68,6 +68,8 @@ fn a_typo_is_not_corrected_into_a_push() {
     let scene = Scene::new();
     scene.sh("git config help.autocorrect immediate; git commit -q --allow-empty -m x");
     let agent = Guarded::role(&scene, "builder");
-    assert_contains(agent.script("git pusj").stderr, "is not a git command");
+    for typo in ["git pusj", "git -c help.autocorrect=immediate pusj"] {
+        assert_contains(agent.script(typo).stderr, "is not a git command");
+    }
     assert_eq!(scene.sh("git -C ../origin.git log --format=%s feature"), "start");
 }

@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode, Output};
 use anyhow::{Result, bail};
 
 use super::live::{self, Needs};
-use super::{Callers, ask, command_line, lossy};
+use super::{Callers, ask, command_line, lossy, stray};
 use crate::guard::denial::{Denial, Rule};
 use crate::guard::folder::{Folder, Setup};
 use crate::guard::policy::{Action, GitCall, among};
@@ -18,19 +18,30 @@ const LONGEST_ALIAS_CHAIN: usize = 20;
 pub fn git(folder: &Folder, args: Vec<OsString>) -> Result<ExitCode> {
     let (setup, callers) = (folder.load()?, Callers::inherited()?);
     let typed = lossy(&args);
-    if tripwire::packs_for_stray_push(&setup, &typed)? {
-        return Ok(tripwire::refuse(&setup, "git push"));
+    if let [name, remote, url] = &typed[..]
+        && Some(name.as_str()) == tripwire::HELPER.strip_prefix("git-")
+    {
+        return stray::relay(&setup, &callers, remote, url);
     }
     // Git's own children get git itself. So does a wrapper that hands back to the shim.
     let program = if callers.names().all(|name| name == "gh") { setup.git.clone() } else { setup.exec_dir.join("git") };
     let mut real = Command::new(program);
-    match prepare(&setup, &callers, args, &mut real) {
-        Ok(name) => callers.exec(&name, &mut real),
-        Err(Stop::Denied(denial)) => Ok(journal::refuse(&setup, &denial, &command_line("git", &typed))),
-        Err(Stop::Failed(output)) => {
-            eprint!("{}", String::from_utf8_lossy(&output.stderr));
-            Ok(sandbox::exit_code(output.status))
+    if tripwire::packs_for_stray_push(&setup, &typed)?
+        && let Some(code) = stray::stop(&setup, &callers, &mut real)?
+    {
+        return Ok(code);
+    }
+    match judge(&setup, &callers, args, &mut real) {
+        Ok(args) => {
+            let words = lossy(&args);
+            let call = GitCall::parse(&words);
+            let (globals, rest) = args.split_at(call.globals.end);
+            // Git would run its guess at a typo without coming back here.
+            let no_guess = call.may_be_alias().then_some(["-c", "help.autocorrect=0"]).into_iter().flatten();
+            set_variables(&setup, &call, real.args(globals).args(no_guess).args(rest));
+            callers.exec(call.name, &mut real)
         }
+        Err(stop) => Ok(stop.report(&setup, &typed)),
     }
 }
 
@@ -40,14 +51,26 @@ pub enum Stop {
     Failed(Output),
 }
 
+impl Stop {
+    pub fn report(self, setup: &Setup, typed: &[String]) -> ExitCode {
+        match self {
+            Self::Denied(denial) => journal::refuse(setup, &denial, &command_line("git", typed)),
+            Self::Failed(output) => {
+                eprint!("{}", String::from_utf8_lossy(&output.stderr));
+                sandbox::exit_code(output.status)
+            }
+        }
+    }
+}
+
 impl<Cause: Into<Denial>> From<Cause> for Stop {
     fn from(cause: Cause) -> Self {
         Self::Denied(cause.into())
     }
 }
 
-/// Judges the call and sets `real` up to make it. Gives the subcommand.
-fn prepare(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut Command) -> Result<String, Stop> {
+/// Gives the arguments to make the call with. A person's yes is handed on to `real`.
+pub fn judge(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut Command) -> Result<Vec<OsString>, Stop> {
     let mut args = expand_aliases(setup, args)?;
     let words = lossy(&args);
     let call = GitCall::parse(&words);
@@ -78,12 +101,7 @@ fn prepare(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut Com
     if let Some(at) = ff_only_at {
         args.insert(at, "--ff-only".into());
     }
-    if call.may_be_alias() {
-        // Git would run its guess at a typo without coming back here.
-        real.args(["-c", "help.autocorrect=0"]);
-    }
-    set_variables(setup, &call, real.args(args));
-    Ok(call.name.to_owned())
+    Ok(args)
 }
 
 fn expand_aliases(setup: &Setup, mut args: Vec<OsString>) -> Result<Vec<OsString>> {

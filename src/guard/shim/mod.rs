@@ -4,6 +4,7 @@ mod ask;
 mod gh;
 mod git;
 mod live;
+mod stray;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
