@@ -24,6 +24,7 @@ const RULES: &[(Reason, &[&str])] = &[
     (Network, &[
         r"\be(conn(reset|refused|aborted)|timedout|notfound|pipe|hostunreach|netunreach|netdown|ai again)\b",
         r"\bund err|fetch failed|getaddrinfo|request to \S+ failed|while trying to fetch|connection limit reached",
+        r"网络(错误|异常|超时)",
     ]),
     // There never was an allowance, so none comes back.
     (Billing, &[
@@ -47,6 +48,7 @@ const RULES: &[(Reason, &[&str])] = &[
     ]),
     (ContextOverflow, &[
         r"context (length|window|size|limit)|context overflow($|:| recovery failed after)|exceeds? (the )?context",
+        r"context (\w+ ){0,2}(exceeds|too (long|large))",
         r"max(imum)? (prompt|context|input) (length|tokens|size)|exceeded max(imum)? (prompt|context)",
         r"(prompt|input|request|conversation|payload|entity|body|messages?) (is |was )?too (long|large|big)",
         r"(prompt|input|body)( tokens?| length| size)?( count)?( of)? ?[(\d, )]*(tokens )?exceed",
@@ -74,6 +76,7 @@ const RULES: &[(Reason, &[&str])] = &[
         r"\btoken (\w+ ){0,5}(invalid|expired|revoked)|(invalid|expired) ?(\w+ )?token\b|(from|id in) token",
         r"refresh token|token refresh|oauth|invalid grant|could not (load|validate) (\w+ ){0,2}credentials",
         r"authenticat|unauthori[sz]ed|(not|only) authori[sz]ed",
+        r"can only be used (from|within|in)\b",
         r"(log|sign)(ging|ing)? ?in again|not (logged|signed) in|/login",
         r"(account|organization|workspace|key) (\w+ ){0,2}(disabled|deactivated|suspended|banned|revoked)",
         r"身份验证|令牌.{0,6}(过期|无效)|无效的令牌",
@@ -108,7 +111,7 @@ const RULES: &[(Reason, &[&str])] = &[
         r"timed? ?out|deadline exceeded", "<408>",
         r"\bterminated\b|other side closed|premature|unexpected (eof|end)|cut short|ended the response",
         r"(stream|request|response) (\w+ ){0,2}(ended|closed|disconnected|interrupted|canceled)",
-        r"stream (failed|read error)",
+        r"stream (failed|read error)|(incomplete|truncated) (\w+ )?(stream|response)",
     ]),
     // The fault is on the provider's side, and it expects another try to work.
     (Overloaded, &[

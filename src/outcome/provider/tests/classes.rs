@@ -37,14 +37,14 @@ const CASES: &[(Reason, &[&str])] = &[
         "Connection error.: connect ECONNREFUSED 127.0.0.1:40100", "Connection error.", "terminated",
         "terminated: Body Timeout Error (UND_ERR_BODY_TIMEOUT)", "Stream ended without finish_reason",
         "Request timed out.: This operation was aborted (20)", "WebSocket closed 1006",
-        "websocket_connection_limit_reached",
+        "websocket_connection_limit_reached", "The model sent an incomplete response", "500 网络异常",
         "Anthropic token refresh request failed. details=TypeError: fetch failed",
     ]),
     (Reason::Auth, &[
         "No API key found for scripted.", "No API key found for the selected model.", "403 status code (no body)",
         r#"401: {"message":"Incorrect API key provided","type":"invalid_request_error"}"#,
         r#"Auto-compaction failed: Turn prefix summarization failed: 401: {"message":"no"}"#,
-        "400 API key not valid.", "The security token has expired", "400 This organization has been disabled.",
+        "This plan can only be used within our own app", "400 API key not valid.", "The security token has expired", "400 This organization has been disabled.",
     ]),
     (Reason::Billing, &[
         r#"402: {"message":"Insufficient credits","code":402}"#, "402 status code (no body)",
@@ -57,6 +57,7 @@ const CASES: &[(Reason, &[&str])] = &[
     (Reason::ContextOverflow, &[
         r#"400: {"message":"This model's maximum context length is 128000 tokens.","code":"context_length_exceeded"}"#,
         "prompt is too long: 200500 tokens > 200000 maximum", "prompt token count of 9000 exceeds the limit of 8000",
+        "The context still exceeds what the model takes",
         r#"acme API error (413): {"message":"failed to parse request"}"#,
     ]),
     (Reason::ProviderError, &[
