@@ -3,8 +3,9 @@
 # Variables: HANDOFF_GIT_URL and HANDOFF_REV (where to install handoff from).
 # Secrets:   ANTHROPIC_API_KEY (or your provider's key); HANDOFF_STATE_KEY (`openssl rand -hex 32`), which
 #            encrypts the state, because transcripts hold secrets and a fork's pull request can read caches.
-#            HANDOFF_GITHUB_TOKEN: a personal access token that can push, comment, and read and re-run checks.
-#            A push made with the workflow's own token would not start CI.
+#            HANDOFF_GITHUB_TOKEN: a classic personal token with the scope `repo`, or a token with
+#            `contents: write`, `pull-requests: write`, `checks: read`, `statuses: read` and `actions: read`
+#            (`actions: write` to re-run cancelled checks). A push with the workflow's own token would not start CI.
 name: autopilot
 
 on:

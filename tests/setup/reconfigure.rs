@@ -82,9 +82,19 @@ fn a_pin_keeps_opencode_everywhere() {
     let scene = Scene::new();
     scene.write(CONFIG, format!("{OLD}{PIN}"));
     scene.write(OMARCHY, "opencode\n");
-    let files = home_files(&scene);
+    reconfigure(&scene);
+    assert_eq!(
+        [CONFIG, OMARCHY, LEAD].map(|path| scene.read(path)),
+        [&format!("{OLD}{PIN}"), "opencode\n", "[\"pi\"]\n"]
+    );
+}
+
+#[test]
+fn no_lead_file_takes_the_place_of_a_desks_wrapper() {
+    let scene = Scene::new();
+    scene.write(CONFIG, "[agent]\ncommand = 'sandboxed-pi'\n");
     assert_contains(reconfigure(&scene), "no lead.json is written");
-    assert_eq!(home_files(&scene), files);
+    assert!(!scene.exists(LEAD));
 }
 
 #[test]

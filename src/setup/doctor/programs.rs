@@ -20,7 +20,7 @@ const DEADLINE: Duration = Duration::from_secs(15);
 const WRAPPER: &str = "if it is a mise wrapper that hangs, put mise's shims first on PATH";
 
 pub fn git() -> Check {
-    Check::of("git", version(&Lead::plain("git"), &[2, 31]), "install git 2.31 or later")
+    Check::of("git", version(&Lead::plain("git"), &[2, 36]), "install git 2.36 or later")
 }
 
 pub fn node() -> Check {

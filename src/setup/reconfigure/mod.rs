@@ -63,12 +63,13 @@ impl Plan {
         Ok((config, format!("a commented config, based on {}", bercail.display())))
     }
 
-    /// `lead.json` beats `[agent] command`, so a new one must start the same thing.
+    /// `lead.json` beats `[agent] command`, so a new one must start the same thing. No desk starts opencode.
     fn lead(&mut self, path: &Path, command: &str) -> Result<()> {
         if path.symlink_metadata().is_ok() {
             return Ok(());
         }
         let is_pi = |words: &Vec<String>| Lead::from_words(words.clone()).is_ok_and(|lead| lead.names_pi());
+        let command = if command == "opencode" { "pi" } else { command };
         if let Some(words) = shlex::split(command).filter(is_pi) {
             let json = serde_json::to_string(&words)? + "\n";
             self.change(path, None, json, "the Pi command line that leads start from".into());
