@@ -7,7 +7,7 @@ use super::remote::{RemoteBranch, needs_person};
 use crate::git::{Capture, Checkout};
 
 /// What is left for the agent to do with git.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct GitSteps {
     /// Where to push.
     pub remote: String,
@@ -15,6 +15,8 @@ pub struct GitSteps {
     pub diverged_from: Option<String>,
     /// The base, if it conflicts.
     pub base: Option<String>,
+    /// The agent made commits in another clone, and did not push them.
+    pub lost_commits: bool,
 }
 
 /// Where a round has to start.

@@ -4,15 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::own_job::OwnJob;
 use crate::github::{Check, CheckState, WorkflowRun};
 
 const STAND_IN: &str = "workflow run";
-
-/// The GitHub Actions job that this process runs in.
-pub struct OwnJob {
-    pub run: u64,
-    pub job: String,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Checks {
@@ -23,51 +18,45 @@ pub struct Checks {
     pub repeated_runs: Vec<u64>,
 }
 
-impl OwnJob {
-    pub fn from_env() -> Option<Self> {
-        let run = std::env::var("GITHUB_RUN_ID").ok()?.parse().ok()?;
-        Some(Self { run, job: std::env::var("GITHUB_JOB").unwrap_or_default() })
-    }
-
-    /// A job is told its key and not its check's name. Where the two differ, it is the one job still running.
-    fn position(&self, checks: &[Check]) -> Option<usize> {
-        let live = || checks.iter().enumerate().filter(|(_, it)| it.run == Some(self.run) && it.state.is_pending());
-        let running: Vec<_> = live().filter(|(_, check)| check.state == CheckState::Running).collect();
-        let named = live().find(|(_, check)| check.name == self.job);
-        named.or(running.first().copied().filter(|_| running.len() == 1)).map(|(position, _)| position)
-    }
-}
-
 impl Checks {
     pub fn new(attempts: &[Check], runs: &[WorkflowRun], own_job: Option<&OwnJob>) -> Self {
         let age = |it: &Check| (it.run, it.started_at.or(it.completed_at).unwrap_or(Timestamp::MAX), it.id);
-        let mut all = newest(attempts, |check| (check.name.clone(), check.source.clone()), age);
-        let own = own_job.and_then(|job| job.position(&all)).map(|position| all.remove(position).name);
-        for run in newest(runs, |run| (run.workflow_id, run.event.clone()), |run| run.id) {
-            let in_run = |check: &Check| check.run == Some(run.id);
+        let latest = newest(attempts, |check| (check.name.clone(), check.source.clone()), age);
+        let own = own_job.map(|job| job.check_name(&latest));
+        let is_own =
+            |check: &Check| Some(&check.name) == own.as_ref() && own_job.is_some_and(|job| job.shares_workflow(check));
+        let (own_checks, mut all): (Vec<_>, Vec<_>) = latest.into_iter().partition(is_own);
+        for run in newest(runs, WorkflowRun::lineage, |run| run.id) {
+            let in_run = |check: &&Check| check.run == Some(run.id);
             let state = run.state();
             if state.is_pending() {
-                for check in all.iter_mut().filter(|check| in_run(check) && is_being_repeated(check, &run)) {
+                for check in all.iter_mut().filter(|check| in_run(&&**check) && is_being_repeated(check, &run)) {
                     check.state = CheckState::Queued;
                 }
+            } else if state == CheckState::Failed {
+                let namesakes = attempts.iter().filter(in_run).filter(|check| failed_beside_a_namesake(check, &all));
+                all.extend(namesakes.cloned().collect::<Vec<_>>());
             }
+            let mut jobs = all.iter().filter(in_run);
             let says_more = match state {
                 CheckState::Passed => false,
-                _ if own_job.is_some_and(|job| job.run == run.id) => false,
+                _ if own_job.is_some_and(|job| job.run == run.id) || own_checks.iter().any(|it| in_run(&it)) => false,
+                _ if !run.is_a_check() && jobs.clone().next().is_none() => false,
                 // A job gets its check only once the jobs that it needs are done.
-                CheckState::Queued | CheckState::Running => !all.iter().any(|check| {
-                    in_run(check) && (check.state.is_pending() || check.state == CheckState::AwaitsApproval)
-                }),
-                CheckState::AwaitsApproval => !all.iter().any(|check| in_run(check) && check.state == state),
+                CheckState::Queued | CheckState::Running => {
+                    !jobs.any(|check| check.state.is_pending() || check.state == CheckState::AwaitsApproval)
+                }
+                CheckState::AwaitsApproval => !jobs.any(|check| check.state == state),
                 CheckState::Failed | CheckState::Cancelled => {
-                    !attempts.iter().any(|check| in_run(check) && check.state != CheckState::Passed)
+                    attempts.iter().filter(in_run).all(|check| check.state == CheckState::Passed)
                 }
             };
             if says_more {
                 all.push(stand_in(&run));
             }
         }
-        Self { all, own, repeated_runs: runs.iter().filter(|run| run.run_attempt > 1).map(|run| run.id).collect() }
+        let own = own.filter(|_| !own_checks.is_empty());
+        Self { all, own, repeated_runs: runs.iter().filter(|run| run.is_repeat()).map(|run| run.id).collect() }
     }
 
     pub fn that_are(&self, state: CheckState) -> impl Iterator<Item = &Check> {
@@ -106,7 +95,16 @@ fn newest<T: Clone, K: Ord, A: Ord>(items: &[T], key: impl Fn(&T) -> K, age: imp
 /// The run has started again, and this failure is from the attempt before.
 fn is_being_repeated(check: &Check, run: &WorkflowRun) -> bool {
     let is_older = check.completed_at.zip(run.run_started_at).is_some_and(|(ended, restarted)| ended <= restarted);
-    check.state != CheckState::Passed && run.run_attempt > 1 && is_older
+    check.state != CheckState::Passed && run.is_repeat() && is_older
+}
+
+/// Two jobs of a run may have one name. They run side by side, which two attempts of one job never do.
+fn failed_beside_a_namesake(check: &Check, counted: &[Check]) -> bool {
+    let hides_it = |other: &Check| {
+        let overlaps = other.started_at.zip(check.completed_at).is_some_and(|(started, ended)| started < ended);
+        (&other.name, other.run, other.state) == (&check.name, check.run, CheckState::Passed) && overlaps
+    };
+    check.state == CheckState::Failed && counted.iter().any(hides_it)
 }
 
 fn stand_in(run: &WorkflowRun) -> Check {
@@ -136,7 +134,7 @@ mod tests {
 
     fn run(id: u64, status: &str, conclusion: Option<&str>) -> WorkflowRun {
         let (status, conclusion) = (Some(status.into()), conclusion.map(Into::into));
-        WorkflowRun { id, name: Some("CI".into()), status, conclusion, run_attempt: 1, ..WorkflowRun::default() }
+        WorkflowRun { id, name: Some("CI".into()), status, conclusion, ..WorkflowRun::default() }
     }
 
     #[track_caller]
@@ -166,13 +164,46 @@ mod tests {
         counts(&[], &[run(1, "completed", Some("action_required"))], None, &[("CI", AwaitsApproval)]);
         counts(&[], &[run(2, "queued", None), run(1, "completed", Some("cancelled"))], None, &[("CI", Queued)]);
         let restarted = Timestamp::from_second(20).ok();
-        let again = WorkflowRun { run_attempt: 2, run_started_at: restarted, ..run(1, "queued", None) };
+        let again = WorkflowRun { run_attempt: Some(2), run_started_at: restarted, ..run(1, "queued", None) };
         counts(&failed, &[again], None, &[("lint", Queued)]);
     }
 
     #[test]
+    fn runs_of_different_workflows_do_not_supersede_each_other() {
+        let docs = WorkflowRun { name: Some("Docs".into()), ..run(2, "completed", Some("success")) };
+        counts(&[], &[run(1, "completed", Some("startup_failure")), docs], None, &[("CI", Failed)]);
+    }
+
+    #[test]
+    fn a_run_that_is_no_check_of_the_pull_request_is_left_out() {
+        for (status, conclusion) in
+            [("waiting", None), ("completed", Some("failure")), ("completed", Some("cancelled"))]
+        {
+            let manual = WorkflowRun { event: Some("workflow_dispatch".into()), ..run(1, status, conclusion) };
+            counts(&[], &[manual], None, &[]);
+        }
+    }
+
+    #[test]
+    fn a_passing_job_does_not_hide_a_failing_one_of_the_same_name() {
+        let failed = Check { completed_at: Timestamp::from_second(30).ok(), ..check("test", Failed, 1, Some(10)) };
+        let (beside, after) = (check("test", Passed, 1, Some(11)), check("test", Passed, 1, Some(40)));
+        let runs = [run(1, "completed", Some("failure"))];
+        counts(&[failed.clone(), beside], &runs, None, &[("test", Passed), ("test", Failed)]);
+        counts(&[failed, after], &runs, None, &[("test", Passed)]);
+    }
+
+    #[test]
+    fn this_job_is_ignored_in_its_workflows_other_runs_too() {
+        let own = OwnJob { run: 1, name: "fix".into(), workflow: Some("CI".into()) };
+        let job = |name, state| Check { workflow: Some("CI".into()), ..check(name, state, 2, Some(10)) };
+        counts(&[job("fix", Queued), job("test", Passed)], &[run(2, "queued", None)], Some(&own), &[("test", Passed)]);
+        counts(&[job("fix", Failed)], &[run(2, "completed", Some("failure"))], Some(&own), &[]);
+    }
+
+    #[test]
     fn only_this_very_job_is_ignored() {
-        let own = OwnJob { run: 1, job: "fix".into() };
+        let own = OwnJob { run: 1, name: "fix".into(), workflow: Some("CI".into()) };
         let runs = [run(1, "in_progress", None)];
         let job = |name, state| check(name, state, 1, Some(10));
         counts(&[job("fix", Running), job("test", Running)], &runs, Some(&own), &[("test", Running)]);

@@ -3,6 +3,7 @@
 //! `pilot` is the loop. A look becomes a `survey`; `decide` turns that and the `memory` of earlier calls into a step;
 //! a `round` is the one step that starts the agent.
 
+mod authorship;
 mod branch;
 mod cautions;
 mod checks;
@@ -11,6 +12,7 @@ mod failure;
 mod fence;
 mod landing;
 mod memory;
+mod own_job;
 mod pilot;
 mod preview;
 mod prompt;

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::decide::{self, Step};
 use super::memory::{Memory, Rerun};
-use super::replies;
 use super::survey::{Survey, Surveyor};
+use super::{authorship, replies};
 use crate::file;
 use crate::github::{Check, GitHub, LimitLifts, PullState};
 use crate::outcome::{Ending, PrState, Reason, Refusal};
@@ -51,7 +51,7 @@ impl Backoff {
 pub fn fly(run: &mut Run, number: u64) -> Result<Ending> {
     let memory: Memory = file::load(&run.folder.autopilot())?.unwrap_or_default();
     let mut pilot = Pilot {
-        surveyor: Surveyor::new(GitHub::new(&run.call.checkout.root), &run.call.config.autopilot.bots),
+        surveyor: Surveyor::new(GitHub::new(&run.call.checkout), &run.call.config.autopilot.bots),
         patience: run.call.wait().unwrap_or(DEFAULT_WAIT),
         saved: memory.clone(),
         memory,
@@ -110,7 +110,7 @@ impl Pilot<'_, '_> {
     /// Also brings the memory and the result's `pr` up to date.
     pub fn look(&mut self) -> Result<Survey> {
         let look = self.surveyor.github.look(self.number)?;
-        replies::recognise(&look, &self.run.folder.events(), &mut self.memory)?;
+        authorship::recognise(&look, self.run, &mut self.memory)?;
         let (survey, now) = (self.surveyor.survey(look, &self.memory)?, Timestamp::now());
         if survey.look.pr.state == PullState::Open {
             self.memory.observe(&survey, now);

@@ -26,7 +26,7 @@ pub fn complete(call: &mut Call, number: u64, preview: &mut Preview) -> Result<(
     if task.is_some() || call.options.now {
         memory.start_afresh();
     }
-    let mut surveyor = Surveyor::new(GitHub::new(&call.checkout.root), &call.config.autopilot.bots);
+    let mut surveyor = Surveyor::new(GitHub::new(&call.checkout), &call.config.autopilot.bots);
     let survey = surveyor.survey(surveyor.github.look(number)?, &memory)?;
     memory.observe(&survey, Timestamp::now());
     if decide(&survey, &memory, task.is_some(), Timestamp::now()) != Step::Fix {
@@ -36,7 +36,7 @@ pub fn complete(call: &mut Call, number: u64, preview: &mut Preview) -> Result<(
     }
     let base = survey.has_conflict().then(|| RemoteBranch::base(&call.checkout, &survey.look)).transpose()?;
     let remote = RemoteBranch::head(&call.checkout, &survey.look)?.remote;
-    let steps = GitSteps { remote, diverged_from: None, base: base.map(|base| base.short_name()) };
+    let steps = GitSteps { remote, base: base.map(|base| base.short_name()), ..GitSteps::default() };
     let round = prompt::round(&survey, &Failure::gather(&surveyor.github, &survey.checks), &memory.remarks, &steps);
     preview.prompt = task.into_iter().chain([round]).collect::<Vec<_>>().join("\n\n");
     Ok(())

@@ -1,18 +1,15 @@
 //! Replies in review threads. The runner posts them, so the agent needs no command and no marker.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
 
 use anyhow::Result;
 
 use super::memory::Memory;
 use super::reviews::question;
-use super::survey::{self, Survey};
+use super::survey::Survey;
 use super::trust::MARKER;
-use crate::github::{Comment, GitHub, Look};
-use crate::{file, text};
+use crate::github::GitHub;
+use crate::text;
 
 const REPLY_BYTES: usize = 4000;
 
@@ -52,32 +49,6 @@ pub fn post(github: &GitHub, survey: &Survey, memory: &mut Memory) -> Result<boo
     }
     memory.answers.clear();
     Ok(posted)
-}
-
-/// Notes the comments that the agent posted itself, though told not to.
-///
-/// It posts under the user's login, so a new comment is its own only if `log` shows the text in a call of gh.
-pub fn recognise(look: &Look, log: &Path, memory: &mut Memory) -> Result<()> {
-    let is_new = |comment: &&Comment| comment.viewer_did_author && !memory.heard.contains(&comment.id);
-    let new: Vec<_> = survey::comments(look).filter(is_new).collect();
-    if !memory.just_worked || new.is_empty() {
-        return Ok(());
-    }
-    for event in file::optional(File::open(log))?.into_iter().flat_map(|log| BufReader::new(log).split(b'\n')) {
-        let event = event?;
-        let holds = |text: &str| !text.is_empty() && memchr::memmem::find(&event, text.as_bytes()).is_some();
-        if holds("gh api") || holds("gh pr") {
-            let posted = new.iter().filter(|comment| holds(plainest_part(&comment.body)));
-            memory.own_comments.extend(posted.map(|comment| comment.id.clone()));
-        }
-    }
-    Ok(())
-}
-
-/// The longest stretch in which neither a shell nor JSON would have escaped anything.
-fn plainest_part(body: &str) -> &str {
-    let parts = body.split(|it: char| !(it.is_alphanumeric() || " .,:-".contains(it)));
-    parts.map(str::trim).max_by_key(|part| part.len()).unwrap_or_default()
 }
 
 #[cfg(test)]

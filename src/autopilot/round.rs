@@ -39,7 +39,7 @@ impl Pilot<'_, '_> {
         let (head, problems) = (survey.look.pr.head.clone(), survey.problems());
         let still_fits =
             |round: &Round| round.head == head && round.problems == problems && self.memory.remarks.is_empty();
-        let unfinished = self.memory.round.clone().filter(still_fits);
+        let unfinished = self.memory.round.clone().filter(|round| still_fits(round) && !steps.lost_commits);
         let round = unfinished.unwrap_or_else(|| {
             let prompt = prompt::round(survey, &failures, &std::mem::take(&mut self.memory.remarks), &steps);
             self.run.tell(&prompt);
@@ -137,7 +137,18 @@ impl Pilot<'_, '_> {
             remote: remote.remote.clone(),
             diverged_from: (standing == Standing::Diverged).then(|| remote.short_name()),
             base: base.map(|base| base.short_name()),
+            lost_commits: self.forget_lost_commits()?,
         }))
+    }
+
+    /// Commits that were never pushed stay behind in another clone. True if there were any.
+    fn forget_lost_commits(&mut self) -> Result<bool> {
+        let commits = &mut self.run.record.result.commits;
+        if commits.is_empty() {
+            return Ok(false);
+        }
+        let found = self.run.call.checkout.git(["rev-list", "--no-walk", "--ignore-missing"]).args(&*commits).text()?;
+        Ok(commits.extract_if(.., |commit| !found.contains(&*commit)).count() > 0)
     }
 
     /// A runner that was killed noted nothing. The work is the agent's if none of it is newer than its last event.

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::checks::{Checks, OwnJob};
+use super::checks::Checks;
 use super::memory::Memory;
+use super::own_job::OwnJob;
 use super::reviews::{self, Reviews};
 use super::trust::{Trust, Voice};
 use crate::github::{CheckState, Comment, GitHub, Look, Mergeability, PullState, Rules};
@@ -47,8 +48,15 @@ impl Surveyor {
             Vec::new()
         });
         let checks = Checks::new(&look.checks, &runs, self.own_job.as_ref());
+        if let Some((job, name)) = self.own_job.as_mut().zip(checks.own.as_ref()) {
+            job.name.clone_from(name);
+        }
         let mut voice = |comment: &Comment| {
-            if memory.is_own(comment) { Ok(Voice::Own) } else { self.trust.voice(&self.github, comment) }
+            Ok(match self.trust.voice(&self.github, &look.repository, comment)? {
+                Voice::Stranger if !comment.viewer_did_author => Voice::Stranger,
+                _ if memory.is_own(comment) => Voice::Own,
+                voice => voice,
+            })
         };
         let mut reviews = Reviews::new(&look, &mut voice)?;
         reviews.waiting.retain(|thread| !memory.answered.contains(reviews::question(thread)));

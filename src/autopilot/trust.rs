@@ -1,10 +1,10 @@
 //! Whose comments count.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::Result;
 
-use crate::github::{Comment, GitHub};
+use crate::github::{Comment, GitHub, Permission, Repository};
 
 /// The last line of each reply that autopilot posts.
 pub const MARKER: &str = "<!-- handoff:autopilot -->";
@@ -23,32 +23,41 @@ pub enum Voice {
 
 pub struct Trust {
     bots: Vec<String>,
-    can_write: HashMap<String, Option<bool>>,
+    permissions: HashMap<String, Permission>,
 }
 
 impl Trust {
     pub fn new(bots: &[String]) -> Self {
-        Self { bots: bots.iter().map(|bot| bot_name(bot)).collect(), can_write: HashMap::new() }
+        Self { bots: bots.iter().map(|bot| bot_name(bot)).collect(), permissions: HashMap::new() }
     }
 
-    pub fn voice(&mut self, github: &GitHub, comment: &Comment) -> Result<Voice> {
-        let Some(author) = &comment.author else { return Ok(Voice::Stranger) };
+    pub fn voice(&mut self, github: &GitHub, repository: &Repository, comment: &Comment) -> Result<Voice> {
         // A quoted marker starts with `>`, and so is not this line.
         let is_marked = comment.body.trim_end().lines().last() == Some(MARKER);
-        if is_marked && (comment.viewer_did_author || comment.is_by_bot()) {
+        if is_marked && comment.viewer_did_author {
             return Ok(Voice::Own);
         }
+        Ok(match self.author(github, repository, comment)? {
+            Voice::Person | Voice::Bot if is_marked => Voice::Own,
+            voice => voice,
+        })
+    }
+
+    fn author(&mut self, github: &GitHub, repository: &Repository, comment: &Comment) -> Result<Voice> {
+        let Some(author) = &comment.author else { return Ok(Voice::Stranger) };
         if comment.is_by_bot() {
             return Ok(if self.bots.contains(&bot_name(&author.login)) { Voice::Bot } else { Voice::Stranger });
         }
-        if !self.can_write.contains_key(&author.login) {
-            self.can_write.insert(author.login.clone(), github.can_write(&author.login)?);
-        }
-        Ok(match self.can_write[&author.login].or(comment.is_vouched_for().then_some(true)) {
-            Some(true) if is_marked => Voice::Own,
-            Some(true) => Voice::Person,
-            Some(false) => Voice::Stranger,
-            None => Voice::Unknown,
+        let permission = match self.permissions.entry(author.login.clone()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => *unknown.insert(github.permission(&author.login)?),
+        };
+        Ok(match permission {
+            Permission::Write => Voice::Person,
+            Permission::NotFound | Permission::Refused if comment.is_vouched_for() => Voice::Person,
+            // GitHub never tells an outside contributor, so there the review's word has to do.
+            Permission::Refused if repository.viewer_can_push() != Some(false) => Voice::Unknown,
+            _ => Voice::Stranger,
         })
     }
 }

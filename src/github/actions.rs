@@ -10,17 +10,20 @@ use super::{Check, CheckState, GitHub};
 /// Newer versions of gh hold back a coloured log, and name this flag; older ones do not know it.
 const ALLOW_ESCAPES: &str = "--allow-escape-sequences";
 
+/// The events whose runs GitHub counts among a pull request's checks.
+const CHECKING_EVENTS: [&str; 6] =
+    ["push", "pull_request", "pull_request_review", "pull_request_target", "deployment", "deployment_status"];
+
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
 pub struct WorkflowRun {
     pub id: u64,
     pub name: Option<String>,
     pub path: Option<String>,
-    pub workflow_id: u64,
-    pub event: String,
+    pub workflow_id: Option<u64>,
+    pub event: Option<String>,
     pub status: Option<String>,
     pub conclusion: Option<String>,
-    pub run_attempt: u32,
+    pub run_attempt: Option<u32>,
     /// The start of its newest attempt.
     pub run_started_at: Option<Timestamp>,
     pub html_url: Option<String>,
@@ -34,6 +37,21 @@ struct Runs {
 impl WorkflowRun {
     pub fn state(&self) -> CheckState {
         CheckState::of(self.status.as_deref().unwrap_or_default(), self.conclusion.as_deref())
+    }
+
+    pub fn is_repeat(&self) -> bool {
+        self.run_attempt > Some(1)
+    }
+
+    /// False for one that only happens to be on the head, such as a manual deployment or Dependabot's.
+    pub fn is_a_check(&self) -> bool {
+        self.event.as_deref().is_none_or(|event| CHECKING_EVENTS.contains(&event))
+    }
+
+    /// What it shares with the runs that it supersedes. Its name serves last, since `run-name` can vary it.
+    pub fn lineage(&self) -> (Option<String>, Option<String>) {
+        let workflow = self.workflow_id.map(|id| id.to_string()).or(self.path.clone()).or(self.name.clone());
+        (workflow, self.event.clone())
     }
 }
 

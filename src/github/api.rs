@@ -1,6 +1,5 @@
 //! One request through `gh api`, so that gh's login, `GH_HOST` and `GH_REPO` apply.
 
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,7 +7,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::response::{self, Response};
-use crate::git;
+use crate::git::{self, Checkout};
 use crate::outcome::{Reason, Refusal};
 use crate::process::helper::Helper;
 
@@ -22,12 +21,12 @@ const DECORATION: [&str; 4] = ["CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DE
 
 /// The repository that gh finds from a checkout.
 pub struct GitHub {
-    folder: PathBuf,
+    pub(super) checkout: Checkout,
 }
 
 impl GitHub {
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into() }
+    pub fn new(checkout: &Checkout) -> Self {
+        Self { checkout: checkout.clone() }
     }
 
     /// Reads a REST path under the repository. A refusal or a "not found" is the caller's to judge.
@@ -67,7 +66,7 @@ impl GitHub {
     }
 
     pub(super) fn send(&self, args: &[String]) -> Result<Response> {
-        let gh = Helper::new("gh").folder(&self.folder).detached().deadline(DEADLINE);
+        let gh = Helper::new("gh").folder(&self.checkout.root).detached().deadline(DEADLINE);
         let gh = git::LOCATION_VARIABLES.iter().chain(&DECORATION).fold(gh, Helper::env_remove);
         let output = gh
             .args(["api", "--include"])

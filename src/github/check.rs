@@ -9,6 +9,7 @@ pub struct Check {
     pub name: String,
     /// What tells it from another check of the same name: its workflow and event, or its app.
     pub source: String,
+    pub workflow: Option<String>,
     pub state: CheckState,
     /// A check run's id, which for Actions is also the job's.
     pub id: Option<u64>,
@@ -93,6 +94,7 @@ impl From<Context> for Check {
                 Self {
                     name,
                     source: format!("{} {} {}", check_suite["app"]["slug"], run["workflow"], run["event"]),
+                    workflow: run["workflow"]["name"].as_str().map(str::to_owned),
                     state: CheckState::of(&status, conclusion.as_deref()),
                     id: database_id,
                     run: run["databaseId"].as_u64().or_else(|| run_in(details_url.as_deref()?)),

@@ -32,7 +32,7 @@ pub fn pr_number(checkout: &Checkout) -> Result<u64> {
         return Ok(number);
     }
     let request = Request::in_repository(include_str!("queries/find.graphql")).text("branch", branch);
-    let page: Page<Candidate> = GitHub::new(&checkout.root).query(&request)?.take("/repository/pullRequests")?;
+    let page: Page<Candidate> = GitHub::new(checkout).query(&request)?.take("/repository/pullRequests")?;
     let remotes = checkout.git(["config", "--get-regexp", r"^(remote\..*url|branch\..*remote)$"]).answer()?;
     // Anyone's fork may have a branch of the same name.
     let is_ours = |pr: &Candidate| {

@@ -84,12 +84,11 @@ impl FieldError {
     }
 }
 
-/// One page of a list. A node that the token may not read is null.
+/// One page of a list. What the token may not read is null.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", bound = "T: DeserializeOwned")]
 pub struct Page<T> {
-    #[serde(default, deserialize_with = "or_default")]
-    nodes: Vec<Option<T>>,
+    nodes: Option<Vec<Option<T>>>,
     #[serde(default)]
     page_info: PageInfo,
 }
@@ -126,20 +125,20 @@ impl<T> Pages<T> {
             return;
         };
         let stalled = has_next_page && (end_cursor.is_none() || end_cursor == self.cursor);
-        self.has_gaps |= stalled || nodes.iter().any(Option::is_none);
+        self.has_gaps |= stalled || nodes.as_ref().is_none_or(|nodes| nodes.iter().any(Option::is_none));
         self.complete = stalled || !has_next_page;
-        self.items.extend(nodes.into_iter().flatten());
+        self.items.extend(nodes.into_iter().flatten().flatten());
         self.cursor = end_cursor.or(self.cursor.take());
     }
 }
 
 impl<T> Page<T> {
     pub fn into_items(self) -> impl Iterator<Item = T> {
-        self.nodes.into_iter().flatten()
+        self.nodes.into_iter().flatten().flatten()
     }
 }
 
 /// Reads null as the default.
-pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(source: D) -> Result<T, D::Error> {
+fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(source: D) -> Result<T, D::Error> {
     Option::deserialize(source).map(Option::unwrap_or_default)
 }

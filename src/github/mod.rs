@@ -17,6 +17,6 @@ pub use check::{Check, CheckState};
 pub use find::{names_repository, pr_named_by_ci, pr_number};
 pub use pull::{Look, Mergeability, PullRequest, PullState, Repository};
 pub use response::LimitLifts;
-pub use review::{Comment, Thread};
+pub use review::{Comment, Permission, Thread};
 pub use rules::Rules;
 pub use signs::CI_FILES;

@@ -109,9 +109,12 @@ impl GitHub {
         let mut answer = self.look_from(number, None, None)?;
         let mut look = read(&answer)?;
         while look.pr.state == PullState::Open {
-            let checked_commit = answer.at(&format!("{PR}/commits/nodes/0/commit/oid"));
-            look.lagging |= checked_commit.as_str().is_some_and(|commit| commit != look.pr.head);
+            let checked_commit = answer.at(&format!("{PR}/commits/nodes/0/commit/oid")).as_str();
+            look.lagging |= checked_commit.is_some_and(|commit| commit != look.pr.head);
             look.withheld = look.withheld.or_else(|| evidence_withheld(&answer.errors));
+            // A commit without checks has a null rollup, but every pull request has a commit and a list of threads.
+            checks.has_gaps |= checked_commit.is_none();
+            threads.has_gaps |= answer.at(&format!("{PR}/reviewThreads")).is_null();
             checks.add(optional(&answer, "commits/nodes/0/commit/statusCheckRollup/contexts")?);
             threads.add(optional(&answer, "reviewThreads")?);
             if checks.complete && threads.complete {
@@ -119,12 +122,12 @@ impl GitHub {
             }
             answer = self.look_from(number, checks.cursor.as_deref(), threads.cursor.as_deref())?;
         }
-        if checks.has_gaps || threads.has_gaps {
-            look.withheld.get_or_insert_with(|| "some checks or threads were left out".into());
-        }
         look.checks = checks.items.into_iter().map(Check::from).collect();
         let unresolved = threads.items.into_iter().filter(|thread| !thread.is_resolved);
         look.threads = unresolved.map(|thread| self.whole_thread(thread)).collect::<Result<_>>()?;
+        if checks.has_gaps || threads.has_gaps || look.threads.iter().any(|thread| thread.has_gaps) {
+            look.withheld.get_or_insert_with(|| "some checks, threads or comments were left out".into());
+        }
         Ok(look)
     }
 

@@ -16,6 +16,8 @@ pub struct Thread {
     /// The code has changed since; the thread is still open.
     pub outdated: bool,
     pub comments: Vec<Comment>,
+    /// Some comments were withheld.
+    pub has_gaps: bool,
 }
 
 /// A comment in a thread or in the conversation, or a review.
@@ -38,6 +40,15 @@ pub struct Author {
     pub login: String,
     #[serde(rename = "__typename")]
     pub kind: String,
+}
+
+/// What GitHub answers when asked what a user may do.
+#[derive(Clone, Copy)]
+pub enum Permission {
+    Write,
+    Read,
+    NotFound,
+    Refused,
 }
 
 #[derive(Deserialize)]
@@ -77,18 +88,21 @@ impl GitHub {
             path: node.path,
             line: node.line.or(node.original_line),
             outdated: node.is_outdated,
+            has_gaps: comments.has_gaps,
             // The viewer is shown the drafts of a review that they have not sent.
             comments: comments.items.into_iter().filter(|comment| comment.state != "PENDING").collect(),
         })
     }
 
-    /// Whether a user has write permission; `None` if the token may not ask.
-    pub fn can_write(&self, login: &str) -> Result<Option<bool>> {
+    pub fn permission(&self, login: &str) -> Result<Permission> {
         let response = self.get(&format!("collaborators/{}/permission", escaped(login)))?;
         Ok(match response.status {
-            403 => None,
-            404 => Some(false),
-            _ => Some(matches!(response.json::<Value>()?["permission"].as_str(), Some("admin" | "maintain" | "write"))),
+            403 => Permission::Refused,
+            404 => Permission::NotFound,
+            _ => match response.json::<Value>()?["permission"].as_str() {
+                Some("admin" | "maintain" | "write") => Permission::Write,
+                _ => Permission::Read,
+            },
         })
     }
 

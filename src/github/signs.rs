@@ -6,6 +6,8 @@ use serde::Deserialize;
 use super::graphql::Request;
 use super::{GitHub, PullRequest};
 
+const WORKFLOWS: &str = ".github/workflows";
+
 /// Where CI services other than Actions keep their config, in a repository's root.
 pub const CI_FILES: [&str; 14] = [
     ".appveyor.yml",
@@ -46,12 +48,19 @@ impl GitHub {
         let request = Request::in_repository(include_str!("queries/signs.graphql"))
             .number("number", pr.number)
             .text("root", &format!("{}:", pr.head))
-            .text("workflows", &format!("{}:.github/workflows", pr.head));
+            .text("workflows", &format!("{}:{WORKFLOWS}", pr.head));
         let answer = self.query(&request)?;
         let list = |pointer| answer.at(pointer).as_array().into_iter().flatten();
-        Ok(!answer.errors.is_empty()
-            || list("/repository/workflows/entries").next().is_some()
-            || list("/repository/root/entries").any(|entry| CI_FILES.iter().any(|file| entry["name"] == *file))
+        // Every commit has a tree. Where GitHub shows none, only the checkout can say that it holds no CI.
+        let has_config = if answer.at("/repository/root/entries").is_null() {
+            self.checkout.git(["ls-tree", "--end-of-options", &pr.head, WORKFLOWS]).args(CI_FILES).answer()?
+                != Some(String::new())
+        } else {
+            list("/repository/workflows/entries").next().is_some()
+                || list("/repository/root/entries").any(|entry| CI_FILES.iter().any(|file| entry["name"] == *file))
+        };
+        Ok(has_config
+            || !answer.errors.is_empty()
             || list("/repository/pullRequest/commits/nodes")
                 .any(|node| node["commit"]["statusCheckRollup"].is_object())
             || answer.at("/repository/pullRequest/baseRef/target/statusCheckRollup").is_object())

@@ -2,9 +2,9 @@
 
 use rustix::process::Signal;
 
-use super::Pr;
 use super::http::Response;
-use super::nodes::check;
+use super::nodes::{check, comment};
+use super::{Pr, fix};
 use crate::support::{Value, assert_contains, eventually, json};
 
 #[test]
@@ -74,6 +74,46 @@ fn what_cannot_be_read_is_never_green() {
 
     pr.github().pr["state"] = "MERGED".into();
     pr.tick().ready();
+}
+
+#[test]
+fn evidence_that_is_null_without_an_error_is_not_green_either() {
+    let pr = Pr::green();
+    for fields in [
+        json!({"commits": {"nodes": []}}),
+        json!({"reviewThreads": null}),
+        json!({"reviewThreads": {"nodes": null, "pageInfo": {"hasNextPage": false}}}),
+    ] {
+        pr.github().pr = fields;
+        assert_contains(pr.tick().ends(1, "github-error").to_string(), "were left out");
+    }
+    pr.github().pr = Value::Null;
+    pr.github().add_thread([])["comments"] = json!([null]);
+    assert_contains(pr.tick().ends(1, "github-error").to_string(), "were left out");
+}
+
+#[test]
+fn a_server_that_shows_only_the_evidence_will_do() {
+    let pr = Pr::red();
+    let bare = |verdict| {
+        let mut check = check("test", verdict);
+        for field in ["databaseId", "startedAt", "completedAt"] {
+            check[field] = Value::Null;
+        }
+        check["checkSuite"] = json!({"app": null, "workflowRun": null});
+        Some(vec![check])
+    };
+    pr.github().rest.insert("", Response::error(404, "Not Found"));
+    pr.github().pr = json!({"headRef": null, "headRepository": null, "baseRef": null, "latestReviews": null,
+        "latestOpinionatedReviews": null, "comments": {"nodes": null}});
+    let mut question = comment("ann", "Why?");
+    question["pullRequestReview"] = json!({"authorCanPushToRepository": true});
+    pr.github().add_thread([])["comments"] = json!([question]);
+    pr.github().then(move |it| it.checks = bare("FAILURE")).then(move |it| it.checks = bare("SUCCESS"));
+    pr.script(fix());
+
+    assert_eq!(pr.tick().ready()["pr"]["rounds"], 1);
+    assert_contains(pr.prompt(), "@ann: Why?");
 }
 
 #[test]

@@ -22,6 +22,9 @@ pub struct GitHub {
     pub checked_commit: Option<String>,
     pub threads: Vec<Value>,
     pub errors: Vec<Value>,
+    pub hides_trees: bool,
+    /// gh's login may only read the repository.
+    pub is_outsider: bool,
     /// Answers by the start of a REST path.
     pub rest: HashMap<&'static str, Response>,
     /// Answers that come before all others, one a request.
@@ -80,7 +83,9 @@ impl GitHub {
             }
             "Signs" => {
                 let tree = |name: &str| {
-                    let names = self.git(&["ls-tree", "--name-only", variables[name].as_str().unwrap()])?;
+                    let names = self
+                        .git(&["ls-tree", "--name-only", variables[name].as_str().unwrap()])
+                        .filter(|_| !self.hides_trees)?;
                     Some(json!({"entries": names.lines().map(|name| json!({"name": name})).collect::<Vec<_>>()}))
                 };
                 let pr = json!({"commits": {"nodes": []}, "baseRef": {"target": {"statusCheckRollup": null}}});
@@ -124,7 +129,7 @@ impl GitHub {
         for (field, value) in self.pr.as_object().into_iter().flatten() {
             pr[field] = value.clone();
         }
-        let mut repository = repository("o/r", "WRITE");
+        let mut repository = repository("o/r", if self.is_outsider { "READ" } else { "WRITE" });
         repository["defaultBranchRef"] = json!({"name": "main"});
         repository["pullRequest"] = if variables["number"] == 7 { pr } else { Value::Null };
         json!({"repository": repository})

@@ -77,6 +77,18 @@ fn a_repository_without_ci_is_green_without_checks() {
 }
 
 #[test]
+fn files_that_github_does_not_show_are_no_proof_that_there_is_no_ci() {
+    let pr = Pr::green();
+    pr.github().checks = Some(vec![]);
+    pr.github().hides_trees = true;
+    pr.tick().ready();
+    pr.push_elsewhere("feature", "mkdir -p .github/workflows && touch .github/workflows/ci.yml");
+    pr.tick().ends(75, "ci-pending");
+    pr.sh("git fetch -q");
+    pr.tick().ends(75, "ci-pending");
+}
+
+#[test]
 fn green_checks_of_an_older_head_do_not_count() {
     let pr = Pr::green();
     let old = pr.github().head();

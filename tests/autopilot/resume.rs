@@ -55,6 +55,26 @@ fn a_fresh_clone_gets_the_branch_and_then_the_patch() {
 }
 
 #[test]
+fn a_branchs_round_goes_on_from_a_copy_of_the_state_on_another_machine() {
+    let mut pr = Pr::red();
+    let (state, copy) = (pr.root.join("state"), pr.root.join("copy"));
+    pr.set("HANDOFF_STATE_DIR", state).sh("git switch -q main");
+    pr.script([bash("git rm -q broken && git commit -qm mend && touch mended"), usage_limit()]);
+    let session = pr.tick_with(&["--branch", "feature"]).ends(75, "usage-limit")["session_id"].clone();
+    pr.sh("cp -r ../state ../copy && git clone -q --depth=1 \"file://$(dirname \"$PWD\")/origin.git\" ../next
+        rm -rf ../state ../repo.feature .git");
+    pr.scene.repo = pr.root.join("next");
+    pr.set("HANDOFF_STATE_DIR", copy);
+    pr.script(fix());
+
+    let result = pr.tick_with(&["--branch", "feature", "--now"]).ready();
+
+    assert_contains(pr.prompt(), "you had not pushed are gone");
+    assert_eq!(json!([result["session_id"], result["commits"]]), json!([session, [pr.github().head()]]));
+    assert_eq!(pr.sh("git -C ../origin.git ls-tree --name-only feature"), "README.md\nmended");
+}
+
+#[test]
 fn a_prompt_that_never_arrived_is_not_kept() {
     let mut pr = Pr::red();
     let crash = pr.program("crash", "exit 9");

@@ -179,3 +179,20 @@ fn the_agent_can_push_only_to_the_prs_branch() {
     assert_eq!(pr.tick().ready()["guard_blocks"].as_array().unwrap().len(), 1);
     assert_eq!(pr.sh("git -C ../origin.git branch --list elsewhere"), "");
 }
+
+#[test]
+fn opencode_takes_a_red_pr_to_green_under_the_same_guard() {
+    let mut pr = Pr::red();
+    pr.use_opencode();
+    pr.configure("config.toml", "");
+    pr.github().add_thread([comment("ann", "Why?")]);
+    let reply = "gh api repos/o/r/pulls/7/comments/1/replies -f body='For the CLI.'";
+    pr.script([bash("git push origin HEAD:refs/heads/elsewhere")]);
+    pr.script(round(&format!("rm broken && {PUSH} && {reply}"), "Mended."));
+
+    let result = pr.tick_with(&["--binary", "opencode"]).ready();
+
+    assert_eq!(json!([result["harness"], result["pr"]["rounds"]]), json!(["opencode", 1]));
+    assert_eq!(result["guard_blocks"].as_array().unwrap().len(), 1);
+    assert_eq!(pr.tick_with(&["--binary", "opencode"]).ready()["usage"]["turns"], 0);
+}
