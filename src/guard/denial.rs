@@ -56,7 +56,7 @@ impl Rule {
             Self::Clean => "Ignored files are in no snapshot. Leave out -x and -X, or remove build output by name.",
             Self::Commit => {
                 "This role makes no commits. Leave the work uncommitted for review; merge, cherry-pick and revert \
-                 work with --no-commit."
+                 work with --no-commit, and a branch catches up with merge --ff-only."
             }
             Self::Push => "This role does not push. Leave the work in the checkout and say so in your report.",
             Self::Github => "This role may not make that change on GitHub. Say in your report what a person should do.",

@@ -62,6 +62,12 @@ pub fn default_branches(common_dir: &Path) -> impl Iterator<Item = String> {
     })
 }
 
+pub fn has_branch(common_dir: &Path, branch: &str) -> bool {
+    let reference = format!("refs/heads/{branch}");
+    let packed = || fs::read_to_string(common_dir.join("packed-refs")).unwrap_or_default();
+    common_dir.join(&reference).is_file() || packed().contains(&format!(" {reference}\n"))
+}
+
 /// The roots of the worktrees other than the main one.
 pub fn linked_worktrees(common_dir: &Path) -> impl Iterator<Item = PathBuf> {
     entries(&common_dir.join("worktrees"))

@@ -32,12 +32,13 @@ pub fn run(folder: &Folder, command: &OsStr) -> Result<ExitCode> {
     let mut child = shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("cannot start the shell")?;
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("the shell has no output")?;
     // The kernel tells only the program that it refused, so the complaint is the one sign of a block.
+    let errors_join_output = ["2>&1", "|&"].iter().any(|join| command.to_string_lossy().contains(join));
     let (mut denied, mut recent) = (false, [Vec::new(), Vec::new()]);
     linux::drain(&child, &[stdout.into(), stderr.into()], |pipe, bytes| {
         let (recent, is_stdout) = (&mut recent[pipe], pipe == 0);
         recent.drain(..recent.len().saturating_sub(40));
         recent.extend(bytes);
-        denied |= tells_of_denial(&String::from_utf8_lossy(recent), is_stdout);
+        denied |= (!is_stdout || errors_join_output) && tells_of_denial(&String::from_utf8_lossy(recent), is_stdout);
         if is_stdout { io::stdout().write_all(bytes).and(io::stdout().flush()) } else { io::stderr().write_all(bytes) }
     })?;
     let status = child.wait()?;

@@ -38,6 +38,7 @@ fn it_stops_what_no_shim_would_see() {
     let blocked = [
         ("autopilot", "force", "env -i /usr/bin/git push -f"),
         ("autopilot", "protected", "sudo git push origin HEAD:release/1"),
+        ("autopilot", "protected", "git push --all origin"),
         ("builder", "commit", "PATH=/usr/bin sh -lc 'cd . && git commit -m x'"),
         ("autopilot", "merge", "curl -sX PUT -H \"Authorization: $T\" https://api.github.com/repos/$R/pulls/$N/merge"),
         ("autopilot", "merge", "wget --method=PUT \"$API/repos/a/b/pulls/1/merge\""),

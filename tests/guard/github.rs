@@ -13,6 +13,7 @@ none none look 12
 none github pr create --fill
 none github pr edit 12 --title merge
 none github pr review 12 --comment -b -a
+none github pr ready 12
 none github run rerun 1 --failed
 none github api repos/{owner}/{repo}/pulls/12/comments/3/replies -f body=done
 none github api -XPATCH /repos/a/b/pulls/12 -f title=x

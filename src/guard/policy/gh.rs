@@ -75,9 +75,9 @@ impl<'a> GhCall<'a> {
             ("pr", "close") if options.has("delete-branch") => Change::Protected,
             ("pr", "review") if options.has("approve request-changes") => Change::Other,
             ("pr" | "issue", "comment") if flag("--delete-last") => Change::Other,
-            ("pr", "create" | "new" | "edit" | "comment" | "review") | ("issue", "comment") | ("run", "rerun") => {
-                Change::Routine
-            }
+            ("pr", "create" | "new" | "edit" | "ready" | "comment" | "review")
+            | ("issue", "comment")
+            | ("run", "rerun") => Change::Routine,
             ("repo", "sync") if flag("--force") => Change::Force,
             ("repo", "deploy-key" | "autolink") if among(self.word(2), "list ls view") => Change::None,
             ("issue", "develop") if flag("--list") || flag("-l") => Change::None,

@@ -7,7 +7,7 @@ const MERGING: &str = "mergePullRequest enablePullRequestAutoMerge enqueuePullRe
 const MOVING_REFS: &str = "createCommitOnBranch deleteRef updateRef updateRefs";
 const ROUTINE: &str = "createPullRequest updatePullRequest addComment updateIssueComment addPullRequestReviewComment \
     addPullRequestReviewThread addPullRequestReviewThreadReply updatePullRequestReviewComment rerequestCheckSuite \
-    requestReviews addLabelsToLabelable removeLabelsFromLabelable";
+    requestReviews addLabelsToLabelable removeLabelsFromLabelable markPullRequestReadyForReview convertPullRequestToDraft";
 
 pub fn change(document: &str) -> Change {
     let tokens = tokens(document);

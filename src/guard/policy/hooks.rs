@@ -51,7 +51,11 @@ impl Hooks {
         // Husky and its kin set the path before they fill the folder.
         let managed = |path: &str| ["_", ".husky"].iter().any(|name| Path::new(path).ends_with(name));
         let holds_hooks = |path: &str| place::entries(&base.join(place::from_home(path))).any(|file| is_hook(&file));
-        Rule::NoVerify.forbids(path != self.path.as_deref() && !path.is_some_and(|p| managed(p) || holds_hooks(p)))
+        if path == self.path.as_deref() || path.is_some_and(|path| managed(path) || holds_hooks(path)) {
+            return Ok(());
+        }
+        Err(Rule::NoVerify
+            .because("core.hooksPath may only name a folder that already holds hooks. Leave it as it was."))
     }
 
     pub fn judge_files(&self) -> Verdict {

@@ -15,7 +15,8 @@ pub struct Push {
     pub force: bool,
     pub mirror: bool,
     pub skips_hooks: bool,
-    /// Deletes, or takes every branch or tag.
+    pub all_branches: bool,
+    /// Deletes, or takes every tag.
     sweeping: bool,
     /// An option put here wins.
     pub options_end: usize,
@@ -32,7 +33,8 @@ impl Push {
             mirror: options.has("mirror"),
             // The plumbing runs no hook.
             skips_hooks: options.negates("verify") || call.name != "push",
-            sweeping: options.has("delete tags all branches"),
+            all_branches: options.has("all branches"),
+            sweeping: options.has("delete tags"),
             options_end: options.end,
             refspecs,
         })

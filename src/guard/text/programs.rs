@@ -5,7 +5,7 @@ use std::path::Path;
 use super::shell::Shell;
 use super::writers;
 use crate::guard::denial::{BYPASS, Rule};
-use crate::guard::place::Worktree;
+use crate::guard::place::{self, Worktree};
 use crate::guard::policy::{Action, Change, GhCall, GitCall, Policy, Push, Request, UNKNOWN, Verdict, among};
 use crate::role::GitRight;
 
@@ -88,6 +88,8 @@ impl<'a> Programs<'a> {
         let is_plain = call.globals.end == 0 && shell.folder.as_ref() == Some(&self.policy.root);
         if let Some(branch) = self.branch.as_ref().filter(|_| pushes_head && is_plain) {
             self.policy.judge_branch(branch)?;
+            let mut taken = self.policy.protected.iter().filter(|_| push.all_branches);
+            Rule::Protected.forbids(taken.any(|branch| place::has_branch(&self.policy.common_dir, branch)))?;
         }
         let is_open = pushes_head || push.refspecs.iter().chain(&push.remote).any(|word| word.contains(UNKNOWN));
         let needs_shim = is_open || self.policy.only_branch.is_some() || self.policy.desk().is_some();
