@@ -51,13 +51,19 @@ impl GitConfig {
 
     /// Where a push to a remote's name or URL goes.
     pub fn push_urls(&self, remote: &str) -> Vec<String> {
-        let urls = |key| self.section("remote", key).filter(|(name, _)| *name == remote).map(|(_, url)| url);
-        let explicit: Vec<_> = urls("pushurl").map(|url| self.fetch_url(url)).collect();
-        if !explicit.is_empty() {
-            return explicit;
-        }
-        let plain = urls("url").chain(urls("url").next().is_none().then_some(remote));
-        plain.map(|url| self.rewrite(url, "pushinsteadof").unwrap_or_else(|| self.fetch_url(url))).collect()
+        let listed = ["pushurl", "url"].map(|key| self.urls(remote, key).collect::<Vec<_>>());
+        let urls = listed.into_iter().find(|urls| !urls.is_empty()).unwrap_or_else(|| vec![remote]);
+        urls.iter().map(|url| self.push_url(remote, url)).collect()
+    }
+
+    /// One of a remote's URLs, as git rewrites it for a push.
+    pub fn push_url(&self, remote: &str, url: &str) -> String {
+        let is_explicit = self.urls(remote, "pushurl").next().is_some();
+        self.rewrite(url, "pushinsteadof").filter(|_| !is_explicit).unwrap_or_else(|| self.fetch_url(url))
+    }
+
+    fn urls<'a>(&'a self, remote: &'a str, key: &'static str) -> impl Iterator<Item = &'a str> {
+        self.section("remote", key).filter(move |(name, _)| *name == remote).map(|(_, url)| url)
     }
 
     pub fn fetch_url(&self, url: &str) -> String {

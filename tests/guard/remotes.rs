@@ -35,6 +35,7 @@ fn with_a_push_url_or_a_rewritten_one() {
     for settings in [
         "remote.origin.pushurl host:origin.git",
         "remote.origin.url ssh://me@host:2222$(git remote get-url origin)",
+        "remote.origin.url /short/origin.git; git config \"url.$(dirname $PWD)/.insteadOf\" /short/",
         "remote.origin.pushurl $(git remote get-url origin)",
         "url.host:.pushInsteadOf \"$(dirname $PWD)/\"",
     ] {

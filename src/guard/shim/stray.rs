@@ -36,6 +36,8 @@ pub fn stop(setup: &Setup, callers: &Callers, next: &mut Command) -> Result<Opti
 
 /// Acts as the remote helper that the first tripwire names: an allowed push is put through to the real `url`.
 pub fn relay(setup: &Setup, callers: &Callers, remote: &str, url: &str) -> Result<ExitCode> {
+    let probe = Probe::new(setup, &[]);
+    let url = &probe.config()?.push_url(remote, url);
     let scheme = url.split_once("::").or(url.split_once("://")).map(|(scheme, _)| scheme);
     let helper = scheme.filter(|scheme| !among(scheme, "file ssh git+ssh ssh+git") && !scheme.contains(['/', '[']));
     let mut transport = match helper {
@@ -45,7 +47,7 @@ pub fn relay(setup: &Setup, callers: &Callers, remote: &str, url: &str) -> Resul
             helper.args([&format!("remote-{scheme}"), remote, address]).env("GIT_TRACE2_PARENT_SID", trace::SEEN);
             helper
         }
-        None => receiver(setup, url)?,
+        None => receiver(setup, &probe, url)?,
     };
     if let Some(code) = stop(setup, callers, &mut transport)? {
         return Ok(code);
@@ -61,8 +63,7 @@ pub fn relay(setup: &Setup, callers: &Callers, remote: &str, url: &str) -> Resul
 }
 
 /// The `receive-pack` that git itself would have started, on this machine or through ssh.
-fn receiver(setup: &Setup, url: &str) -> Result<Command> {
-    let probe = Probe::new(setup, &[]);
+fn receiver(setup: &Setup, probe: &Probe, url: &str) -> Result<Command> {
     let parsed = probe.git().args(["fetch-pack", "--diag-url", url]).text()?;
     let field = |name: &str| parsed.lines().find_map(|line| line.strip_prefix(&format!("Diag: {name}=")));
     let path = field("path").with_context(|| format!("git cannot read the URL {url}"))?;
