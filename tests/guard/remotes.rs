@@ -17,6 +17,17 @@ fn the_remotes_default_branch_and_configured_patterns_are_protected() {
     assert_eq!(remote_refs(&scene), before);
 }
 
+#[test]
+fn push_options_are_sent_once() {
+    let scene = Scene::new();
+    scene.sh("git -C ../origin.git config receive.advertisePushOptions true; git config push.pushOption ci.skip");
+    let agent = Guarded::role(&scene, "autopilot");
+    for push in ["git push", "git push -o ci.skip"] {
+        agent.allows(&format!("git commit --allow-empty -m x; : > ~/packets; GIT_TRACE_PACKET=~/packets {push}"));
+        assert_eq!(scene.sh("grep -c 'push> ci.skip' ~/packets"), "1", "{push}");
+    }
+}
+
 /// An allowed push lands, and a forbidden one does not, with the shim or without.
 fn only_allowed_pushes_land(scene: &Scene) {
     let (agent, before) = (Guarded::role(scene, "autopilot"), remote_refs(scene));

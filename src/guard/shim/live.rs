@@ -79,7 +79,9 @@ fn judge_push(policy: &Policy, probe: &Probe, push: &Push, args: &[OsString]) ->
 
     let (options, rest) = args.split_at(push.options_end);
     let rehearsal = ["--dry-run", "--porcelain", "--no-quiet", "--no-verify", "--recurse-submodules=no"];
-    let output = probe.git().arg("push").args(options).args(rehearsal).args(rest).output()?;
+    // A dry run sends push options to a receiver that has already hung up, and now and then dies of it.
+    let dry_run = probe.git().args(["-c", "push.pushOption=", "push"]).args(options).arg("--no-push-option");
+    let output = dry_run.args(rehearsal).args(rest).output()?;
     let report = String::from_utf8_lossy(&output.stdout);
     let updates: Vec<(&str, &str)> = report.lines().filter_map(update).collect();
     if !output.status.success() && !updates.iter().any(|(flag, _)| *flag == "!") {
