@@ -11,12 +11,14 @@ use super::memory::{Memory, Rerun};
 use super::survey::{Survey, Surveyor};
 use super::{authorship, replies};
 use crate::file;
-use crate::github::{Check, GitHub, LimitLifts, PullState};
+use crate::github::{Check, GitHub, LimitLifts, Mergeability, PullState};
 use crate::outcome::{Ending, PrState, Reason, Refusal};
 use crate::run::Run;
 
 const DEFAULT_WAIT: Duration = Duration::from_mins(30);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// How long GitHub usually takes to work out mergeability, once asked.
+const TEST_MERGE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 pub struct Pilot<'run, 'call> {
@@ -31,6 +33,7 @@ pub struct Pilot<'run, 'call> {
     patience: Duration,
     pub pause: Backoff,
     awaited: String,
+    has_asked_twice: bool,
 }
 
 pub struct Backoff(Duration);
@@ -60,6 +63,7 @@ pub fn fly(run: &mut Run, number: u64) -> Result<Ending> {
         report: None,
         pause: Backoff::default(),
         awaited: String::new(),
+        has_asked_twice: false,
     };
     pilot.pick_up();
     loop {
@@ -96,8 +100,14 @@ impl Pilot<'_, '_> {
             return Ok(Some(Ending::interrupted()));
         }
         let survey = self.look()?;
-        if survey.look.pr.state == PullState::Open && replies::post(&self.surveyor.github, &survey, &mut self.memory)? {
+        let pr = &survey.look.pr;
+        if pr.state == PullState::Open && replies::post(&self.surveyor.github, &survey, &mut self.memory)? {
             return Ok(None);
+        }
+        // GitHub forgets it whenever the base moves, so on a busy base a tick that asked once would never learn it.
+        if pr.state == PullState::Open && pr.mergeable == Mergeability::Unknown && !self.has_asked_twice {
+            self.has_asked_twice = true;
+            return Ok(self.sleep(TEST_MERGE));
         }
         match decide::decide(&survey, &self.memory, self.run.has_undelivered()?, Timestamp::now()) {
             Step::End(ending) => Ok(Some(ending)),

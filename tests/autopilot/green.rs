@@ -132,11 +132,15 @@ fn a_required_check_must_report() {
 }
 
 #[test]
-fn unknown_mergeability_is_asked_again() {
+fn unknown_mergeability_is_asked_again_even_by_a_tick() {
     let pr = Pr::green();
     pr.github().then(|it| it.pr["mergeable"] = "UNKNOWN".into()).then(|it| it.pr = Value::Null);
-    pr.watch().ready();
+    pr.tick().ready();
     assert_eq!(pr.github().count("Look"), 2);
+
+    pr.github().pr["mergeable"] = "UNKNOWN".into();
+    pr.tick().ends(75, "ci-pending");
+    assert_eq!(pr.github().count("Look"), 4);
 }
 
 #[test]
