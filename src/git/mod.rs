@@ -3,6 +3,7 @@
 mod checkout;
 mod status;
 mod tree;
+pub mod url;
 mod worktrees;
 
 use std::path::Path;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::graphql::{Page, Request};
 use super::{GitHub, PullState};
-use crate::git::Checkout;
+use crate::git::{Checkout, url};
 use crate::outcome::{Reason, Refusal};
 
 #[derive(Deserialize)]
@@ -37,7 +37,8 @@ pub fn pr_number(checkout: &Checkout) -> Result<u64> {
     // Anyone's fork may have a branch of the same name.
     let is_ours = |pr: &Candidate| {
         let fork = pr.head_repository["nameWithOwner"].as_str().unwrap_or_default();
-        !pr.is_cross_repository || remotes.iter().flat_map(|lines| lines.lines()).any(|url| names_repository(url, fork))
+        !pr.is_cross_repository
+            || remotes.iter().flat_map(|lines| lines.split_whitespace()).any(|url| names_repository(url, fork))
     };
     let best = page.into_items().filter(is_ours).max_by_key(|pr| (pr.state == PullState::Open, pr.number));
     best.map(|pr| pr.number).ok_or_else(|| {
@@ -53,11 +54,10 @@ pub fn pr_named_by_ci() -> Option<u64> {
     from_event().or_else(|| number_in_ref(&std::env::var("GITHUB_REF").ok()?))
 }
 
-/// Whether a remote's URL ends in `owner/name`.
+/// Whether a remote's URL leads to `owner/name`, on any host.
 pub fn names_repository(url: &str, name_with_owner: &str) -> bool {
-    let url = url.trim_end_matches('/').to_lowercase();
-    let rest = url.strip_suffix(".git").unwrap_or(&url).strip_suffix(&name_with_owner.to_lowercase());
-    rest.is_some_and(|rest| rest.ends_with(['/', ':']))
+    let address = url::hosted(url).unwrap_or_else(|| url.trim_end_matches(".git").to_lowercase());
+    address.ends_with(&format!("/{}", name_with_owner.to_lowercase()))
 }
 
 fn number_in_event(event: &Value) -> Option<u64> {

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::git::url;
+
 /// One repository, however its URL is spelled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Place {
@@ -17,14 +19,8 @@ pub enum Place {
 impl Place {
     /// A relative path starts at `base`.
     pub fn of(url: &str, base: &Path) -> Self {
-        let hosted = match url.split_once("://") {
-            Some(("file", _)) => None,
-            Some((_, rest)) => Some(rest.split_once('/').unwrap_or((rest, ""))),
-            None => url.split_once(':').filter(|(host, _)| !host.contains('/')),
-        };
-        if let Some((authority, path)) = hosted {
-            let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
-            return Self::Hosted(format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git")).to_lowercase());
+        if let Some(address) = url::hosted(url) {
+            return Self::Hosted(address);
         }
         let path = base.join(from_home(url.trim_start_matches("file://")));
         let path = if path.exists() { path } else { path.with_added_extension("git") };

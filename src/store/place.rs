@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::file;
-use crate::git::Checkout;
+use crate::git::{Checkout, url};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
@@ -87,14 +87,11 @@ fn remote_of(checkout: &Checkout) -> Result<Option<String>> {
     Ok(chosen.map(|(_, url)| address(url, checkout.main_root())))
 }
 
-/// A URL without its scheme, its credentials or `.git`, so that SSH and HTTPS agree and no token is stored.
+/// A host and path, which holds no token, or a folder without its `.git`.
 fn address(url: &str, base: &Path) -> String {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let address = if rest.starts_with(['/', '.']) {
-        let path = base.join(rest);
-        path.canonicalize().unwrap_or(path).display().to_string()
-    } else {
-        rest.rsplit('@').next().unwrap_or(rest).replace(':', "/").to_lowercase()
-    };
-    address.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
+    url::hosted(url).unwrap_or_else(|| {
+        let path = base.join(url.trim_start_matches("file://"));
+        let folder = path.canonicalize().unwrap_or(path).display().to_string();
+        folder.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
+    })
 }
