@@ -1,11 +1,9 @@
 //! Text from GitHub, made into data for a prompt.
 
-/// Encloses text in a fence that nothing in it can close.
+use crate::text;
+
 pub fn fenced(content: &str) -> String {
-    let content = without_comments(content);
-    let longest = content.split(|character| character != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}github-data\n{}\n{fence}", content.trim())
+    text::code_block("github-data", without_comments(content).trim())
 }
 
 /// What a reader of the page sees of a comment: an HTML comment that is never closed hides all that follows.

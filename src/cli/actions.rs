@@ -76,9 +76,7 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
     }
     let shown = text::head(&whole, SHOWN_BYTES);
     let cut = if shown.len() < whole.len() { "\n[cut; the result has the rest]" } else { "" };
-    let longest_run = shown.split(|character| character != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("\n**{title}**\n\n{fence}text\n{shown}{cut}\n{fence}\n")
+    format!("\n**{title}**\n\n{}\n", text::code_block("text", &format!("{shown}{cut}")))
 }
 
 /// Having to try later is no failure.

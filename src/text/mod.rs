@@ -61,6 +61,13 @@ pub fn tail(text: &str, limit: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
 }
 
+/// A Markdown code block that nothing in `content` can close.
+pub fn code_block(label: &str, content: &str) -> String {
+    let longest = content.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{label}\n{content}\n{fence}")
+}
+
 /// A stable fingerprint, fit for a file name.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, bytes.as_ref()).simple().to_string()
