@@ -53,3 +53,26 @@ fn plainest_part(body: &str) -> &str {
     let parts = body.split(|it: char| !(it.is_alphanumeric() || " .,:-".contains(it)));
     parts.map(str::trim).max_by_key(|part| part.len()).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_is_the_agents_only_if_it_typed_the_text_and_ran_gh() {
+        let (reply, draft) = ("bash gh api replies -f body='Fixed it.'", "bash echo 'Renamed, as you asked.' > draft");
+        for (body, viewer_did_author, calls, expected) in [
+            ("Fixed it.", true, &[reply][..], true),
+            ("Fixed it.", false, &[reply], true),
+            ("Fixed it.?", false, &[reply], false),
+            ("Renamed, as you asked.", true, &[draft, "bash gh api replies -F body=@draft"], true),
+            ("Renamed, as you asked.", true, &[draft], false),
+            ("draft", true, &[draft, reply], false),
+            ("?", true, &[reply], false),
+        ] {
+            let comment = Comment { body: body.into(), viewer_did_author, ..Comment::default() };
+            let calls: Vec<_> = calls.iter().map(|&call| call.to_owned()).collect();
+            assert_eq!(was_posted(&comment, &calls), expected, "{body}");
+        }
+    }
+}
