@@ -1,10 +1,12 @@
 //! What is uncommitted in a checkout.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rustix::fs::{Access, access};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::Checkout;
@@ -25,41 +27,71 @@ impl Capture {
     }
 }
 
+/// A path that differs from HEAD, or is new.
+pub struct Entry {
+    pub(super) path: PathBuf,
+    pub(super) state: State,
+}
+
+/// How the file compares with git's index.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    Same,
+    Differs,
+    /// Deleted, or replaced by what git cannot store under that name, such as a folder or a pipe.
+    Gone,
+}
+
 impl Checkout {
     /// HEAD, and the files that differ from it or are new, less those that git could not store.
-    pub fn uncommitted(&self, unlisted: &[PathBuf]) -> Result<(Capture, Vec<PathBuf>)> {
+    pub fn uncommitted(&self, unlisted: &[PathBuf]) -> Result<(Capture, Vec<Entry>)> {
         let status = self
             .git(["--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"])
             .args(["--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"])
             .bytes()?;
         let mut capture = Capture { head: None, branch: None, tree: None };
-        let mut paths = Vec::new();
-        for entry in status.split(|&byte| byte == 0) {
+        let mut entries = Vec::new();
+        for line in status.split(|&byte| byte == 0) {
             let named = |prefix: &[u8], none: &[u8]| {
-                entry
-                    .strip_prefix(prefix)
+                line.strip_prefix(prefix)
                     .filter(|name| *name != none)
                     .map(|name| String::from_utf8_lossy(name).into_owned())
             };
-            let fields = match entry.first() {
-                Some(b'1') => 9,
-                Some(b'u') => 11,
-                Some(b'?') => 2,
-                _ => {
-                    capture.head = capture.head.or(named(b"# branch.oid ", b"(initial)"));
-                    capture.branch = capture.branch.or(named(b"# branch.head ", b"(detached)"));
-                    continue;
-                }
-            };
-            let name = entry.splitn(fields, |&byte| byte == b' ').last().unwrap_or_default();
-            let path = Path::new(std::ffi::OsStr::from_bytes(name));
-            let full = self.root.join(path);
-            let nested_repository = name.ends_with(b"/");
-            let unreadable = access(&full, Access::READ_OK) == Err(rustix::io::Errno::ACCESS) && !full.is_symlink();
-            if !nested_repository && !unreadable && !unlisted.iter().any(|place| full.starts_with(place)) {
-                paths.push(path.to_owned());
-            }
+            capture.head = capture.head.or(named(b"# branch.oid ", b"(initial)"));
+            capture.branch = capture.branch.or(named(b"# branch.head ", b"(detached)"));
+            let is_listed =
+                |entry: &Entry| !unlisted.iter().any(|place| self.root.join(&entry.path).starts_with(place));
+            entries.extend(self.entry(line).filter(is_listed));
         }
-        Ok((capture, paths))
+        Ok((capture, entries))
+    }
+
+    fn entry(&self, line: &[u8]) -> Option<Entry> {
+        let count = match line.first()? {
+            b'1' => 9,
+            b'u' => 11,
+            b'?' => 2,
+            _ => return None,
+        };
+        let fields: Vec<&[u8]> = line.splitn(count, |&byte| byte == b' ').collect();
+        let path = PathBuf::from(OsStr::from_bytes(fields.last()?));
+        let full = self.root.join(&path);
+        let kind = || full.symlink_metadata().map(|metadata| metadata.file_type());
+        let state = match fields[..] {
+            [b"1", [_, b'.'], ..] => State::Same,
+            [b"1", [_, b'D'], ..] | [b"u", _, _, _, _, _, b"000000", ..] => State::Gone,
+            // A repository inside this one.
+            [b"?", [.., b'/']] => return None,
+            _ if kind().is_ok_and(|kind| !kind.is_file() && !kind.is_symlink() && !kind.is_dir()) => State::Gone,
+            _ if access(&full, Access::READ_OK) == Err(Errno::ACCESS) && !full.is_symlink() => return None,
+            _ => State::Differs,
+        };
+        Some(Entry { path, state })
+    }
+}
+
+impl AsRef<Path> for Entry {
+    fn as_ref(&self) -> &Path {
+        &self.path
     }
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::status::State;
 use super::{Capture, Checkout};
 use crate::file;
 use crate::process::helper::Helper;
@@ -38,15 +39,20 @@ pub struct Trees<'a> {
 impl Trees<'_> {
     /// One git call for a clean checkout. What is under `unlisted` is taken as unchanged.
     pub fn capture(&self, unlisted: &[PathBuf]) -> Result<Capture> {
-        let (mut capture, paths) = self.checkout.uncommitted(unlisted)?;
-        if !paths.is_empty() {
-            self.copy_index().context("cannot copy git's index")?;
-            let update = self.on_own_index(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-            update
-                .input(paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).collect::<Vec<_>>().concat())
-                .bytes()?;
-            capture.tree = Some(self.on_own_index(["write-tree"]).text()?);
+        let (mut capture, entries) = self.checkout.uncommitted(unlisted)?;
+        if entries.is_empty() {
+            return Ok(capture);
         }
+        self.copy_index().context("cannot copy git's index")?;
+        for (state, removal) in [(State::Gone, "--force-remove"), (State::Differs, "--remove")] {
+            let paths = entries.iter().filter(|entry| entry.state == state);
+            let paths: Vec<&[u8]> = paths.flat_map(|entry| [entry.path.as_os_str().as_bytes(), b"\0"]).collect();
+            if !paths.is_empty() {
+                let update = self.on_own_index(["update-index", "--add", removal, "--replace", "-z", "--stdin"]);
+                update.input(paths.concat()).bytes()?;
+            }
+        }
+        capture.tree = Some(self.on_own_index(["write-tree"]).text()?);
         Ok(capture)
     }
 

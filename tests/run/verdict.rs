@@ -198,3 +198,13 @@ fn odd_checkouts_work() {
     assert_has(&scene.handoff(&["bstack", "A"]).ready(), &json!({"branch": null, "changed_files": ["made"]}));
     assert_eq!(scene.handoff(&["bstack", "--resume"]).ready()["repeated"], true);
 }
+
+#[test]
+fn a_path_may_become_a_folder_a_link_or_a_pipe() {
+    let reshape =
+        "git mv script draft; mkdir script; git mv draft script/main; mv lib src; ln -s src lib; rm log; mkfifo log";
+    let scene = Scene::with([bash(reshape), ready()]);
+    scene.sh("mkdir lib; echo a > lib/a; echo b > script; echo c > log; git add .; git commit -qm more");
+    let result = scene.handoff(&["bstack", "A"]).ready();
+    assert_eq!(result["changed_files"], json!(["lib", "lib/a", "log", "script", "script/main", "src/a"]));
+}
