@@ -135,11 +135,18 @@ impl Checkout {
         self.git(["-c", "core.hooksPath=/dev/null", "update-ref", "--stdin"]).input(commands).bytes().map(drop)
     }
 
-    /// Puts a patch's changes in the working tree, unless they are there. The error is git's reason.
-    pub fn ensure_applied(&self, patch: &Path) -> Result<()> {
-        let apply = || self.git(["apply", "--whitespace=nowarn"]);
-        if apply().args(["--reverse", "--check"]).arg(patch).answer()?.is_none() {
-            apply().arg(patch).bytes()?;
+    /// Puts the changes of a patch made on the commit `base` in the working tree, unless they are there.
+    pub fn ensure_applied(&self, patch: &Path, base: Option<&str>) -> Result<()> {
+        let apply = |options: &[&str]| self.git(["apply", "--whitespace=nowarn"]).args(options).arg(patch);
+        // Where lines repeat, a patch that is not there may still apply in reverse.
+        let untouched = self.head.as_deref() == base && self.git(["diff", "--quiet", "HEAD", "--"]).answer()?.is_some();
+        if untouched && apply(&[]).answer()?.is_some() {
+            return Ok(());
+        }
+        // A mode that is not there gets only a warning.
+        let reversed = apply(&["--reverse", "--check"]).output()?;
+        if !reversed.status.success() || !reversed.stderr.is_empty() {
+            apply(&[]).bytes()?;
         }
         Ok(())
     }

@@ -25,8 +25,9 @@ pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut 
         Refusal::error(Reason::NeedsPerson, message)
     };
     if let Some(patch) = &record.result.patch {
+        let base = record.changes.seen.as_ref().and_then(|seen| seen.head.as_deref());
         checkout
-            .ensure_applied(&folder.patch())
+            .ensure_applied(&folder.patch(), base)
             .map_err(|error| missing(error.context(format!("{} does not apply", patch.display()))))?;
     }
     // Autopilot starts from the pull request, and makes again any fix that was not pushed.
@@ -37,7 +38,9 @@ pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut 
     }
     record.place = Place::of(checkout)?;
     // Whatever an agent did after the last look stayed in the other checkout.
-    record.changes.open = false;
+    if std::mem::take(&mut record.changes.open) && record.prompts > 0 {
+        record.tell(CHANGED_MEANWHILE.to_owned());
+    }
     Ok(())
 }
 

@@ -120,10 +120,7 @@ pub(super) fn history_gone(record: &Record) -> String {
 impl Run<'_> {
     /// Adds to the next prompt.
     pub fn tell(&mut self, text: impl Into<String>) {
-        let text = text.into();
-        if !self.record.pending.contains(&text) {
-            self.record.pending.push(text);
-        }
+        self.record.tell(text.into());
     }
 
     /// Takes back what was told, with the note on the checkout that went with it. False if it has reached the session.

@@ -38,6 +38,15 @@ pub struct Record {
     pub streak: Option<Streak>,
 }
 
+impl Record {
+    /// Adds to the next prompt, unless it is in it.
+    pub fn tell(&mut self, text: String) {
+        if !self.pending.contains(&text) {
+            self.pending.push(text);
+        }
+    }
+}
+
 /// What a resume keeps unless it is given again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {

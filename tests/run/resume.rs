@@ -170,6 +170,35 @@ fn a_copy_of_the_state_brings_the_work_to_a_fresh_clone_or_says_that_it_cannot()
 }
 
 #[test]
+fn a_patch_that_also_applies_in_reverse_is_not_taken_to_be_there() {
+    for (edit, expected) in [("chmod +x twins", "755 1"), ("sed -i '11a fix' twins", "644 2")] {
+        let mut scene = Scene::with([bash(edit), ready()]);
+        scene.set("HANDOFF_STATE_DIR", scene.root.join("state"));
+        scene
+            .sh("printf '%s\\n' a b c fix d e f - a b c d e f - > twins; git add .; git commit -qm twins; git push -q");
+        scene.handoff(&["bstack", "The job"]).ready();
+        move_to_another_machine(&mut scene, "second");
+        for _ in 0..2 {
+            scene.handoff(&["bstack", "--resume"]).ready();
+            assert_eq!(scene.sh("echo $(stat -c %a twins) $(grep -c fix twins)"), expected);
+        }
+    }
+}
+
+#[test]
+fn an_agent_whose_edits_stayed_on_a_machine_that_died_is_told() {
+    let mut scene = Scene::with([bash("touch lost ../begun; sleep 300"), ready()]);
+    scene.set("HANDOFF_STATE_DIR", scene.root.join("state"));
+    let running = scene.start(&["bstack", "The job"]);
+    scene.await_file("../begun");
+    drop(running);
+    eventually("Pi has stopped", || scene.processes().is_empty());
+    move_to_another_machine(&mut scene, "second");
+    assert_eq!(scene.handoff(&["bstack", "--resume"]).ready()["changed_files"], json!([]));
+    assert_contains(scene.last_request().last("user"), "The checkout has changed");
+}
+
+#[test]
 fn repositories_that_share_a_state_folder_do_not_share_runs() {
     let mut scene = Scene::with([ready()]);
     scene.set("HANDOFF_STATE_DIR", scene.root.join("state"));
