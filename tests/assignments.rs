@@ -251,3 +251,19 @@ fn a_copy_of_the_state_carries_an_assignment_to_a_fresh_clone() {
     );
     assert!(scene.exists("../fresh.side/work"));
 }
+
+#[test]
+fn a_call_that_is_rejected_leaves_the_assignment_to_its_session() {
+    let scene = assigned();
+    let before = scene.status();
+    scene.handoff(&["bstack", "Another", "--branch", "side", "--model", "nonesuch"]).rejected("does not know");
+    assert_eq!(scene.status(), before);
+}
+
+#[test]
+fn a_checkout_whose_git_folder_lies_apart_serves_for_its_own_branch() {
+    let scene = Scene::with([ready()]);
+    scene.sh("git init -q --separate-git-dir ../apart");
+    assert_eq!(scene.handoff(&["bstack", "A", "--branch", "feature"]).ready()["worktree"], json!(scene.repo));
+    assert_eq!(states(&scene), "feature paused");
+}

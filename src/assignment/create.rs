@@ -25,14 +25,15 @@ pub fn planned_path(checkout: &Checkout, branch: &str) -> Result<PathBuf> {
 }
 
 /// Makes `run` the one that the branch's assignment names, once `claim` has accepted its worktree.
-/// `resumed` is the assignment that the run already had, which is never made again once it has been retired.
+/// Gives the assignment as it was before. `resumed` is the assignment that the run already had,
+/// which is never made again once it has been retired.
 pub fn enter<T>(
     store: &Store,
     checkout: &Checkout,
     (branch, base): (&str, Option<&str>),
     (run, resumed): (Uuid, Option<Uuid>),
     claim: impl FnOnce(Checkout) -> Result<T>,
-) -> Result<(Uuid, T)> {
+) -> Result<(Assignment, T)> {
     let lock = lock(store)?;
     let mut all = reconcile_under(&lock, store, checkout)?;
     if resumed.is_some_and(|id| all.iter().all(|standing| standing.assignment.id != id)) {
@@ -48,9 +49,16 @@ pub fn enter<T>(
     }
     let claimed = claim(Checkout::find(&assignment.worktree)?)?;
     if assignment.run != run {
-        store.save_assignment(&Assignment { run, ..assignment })?;
+        store.save_assignment(&Assignment { run, ..assignment.clone() })?;
     }
-    Ok((assignment.id, claimed))
+    Ok((assignment, claimed))
+}
+
+/// Undoes [`enter`] for a `run` that came to nothing, unless the assignment has moved on since.
+pub fn hand_back(store: &Store, before: &Assignment, run: Uuid) -> Result<()> {
+    let _lock = lock(store)?;
+    let entered = store.assignment(before.id)?.filter(|now| now.run == run);
+    entered.map_or(Ok(()), |now| store.save_assignment(&Assignment { run: before.run, ..now }))
 }
 
 fn create(

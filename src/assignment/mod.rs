@@ -5,7 +5,7 @@ mod evidence;
 mod release;
 
 use anyhow::{Context, Result};
-pub use create::{check_branch, enter, planned_path};
+pub use create::{check_branch, enter, hand_back, planned_path};
 use evidence::{Evidence, Inventory};
 pub use release::{remove, take_over};
 

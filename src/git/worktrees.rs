@@ -35,6 +35,10 @@ impl Checkout {
                 }
             }
         }
+        // Where the git folder lies apart, as a submodule's does, git lists that in place of the main checkout.
+        if let Some(main) = worktrees.first_mut().filter(|_| self.git_dir == self.common_dir) {
+            main.path.clone_from(&self.root);
+        }
         Ok(worktrees)
     }
 }

@@ -7,10 +7,14 @@ use crate::assignment;
 use crate::git::Checkout;
 use crate::outcome::{Reason, Refusal};
 use crate::role::GitRight;
-use crate::store::{FolderLock, Record};
+use crate::store::{Assignment, FolderLock, Record};
 
 /// The right to work in a checkout; a reader needs no lock for it.
-pub(super) struct Claim(#[expect(dead_code, reason = "held, not read")] Option<FolderLock>);
+pub(super) struct Claim {
+    _lock: Option<FolderLock>,
+    /// The assignment of `--branch`, as it was before.
+    pub entered: Option<Assignment>,
+}
 
 impl Call {
     /// Takes the checkout for `record`'s run, making `--branch`'s worktree if need be.
@@ -19,15 +23,17 @@ impl Call {
             let lock = writes.then(|| FolderLock::take(&checkout.git_dir)).transpose()?;
             let busy =
                 || Refusal::error(Reason::Busy, format!("another run is working in {}", checkout.root.display()));
-            lock.map(|lock| lock.ok_or_else(busy)).transpose().map(Claim)
+            lock.map(|lock| lock.ok_or_else(busy)).transpose()
         };
-        let Some(branch) = self.options.branch.clone() else { return lock(&self.checkout) };
+        let Some(branch) = self.options.branch.clone() else {
+            return Ok(Claim { _lock: lock(&self.checkout)?, entered: None });
+        };
         let (place, run) = ((branch.as_str(), self.options.base.as_deref()), (record.id, record.assignment));
-        let (id, (claim, checkout)) =
+        let (entered, (lock, checkout)) =
             assignment::enter(&self.store, &self.checkout, place, run, |it| Ok((lock(&it)?, it)))?;
-        record.assignment = Some(id);
+        record.assignment = Some(entered.id);
         self.move_to(checkout);
-        Ok(claim)
+        Ok(Claim { _lock: lock, entered: Some(entered) })
     }
 }
 

@@ -6,11 +6,14 @@ use super::call::now;
 use super::perform::News;
 use super::{Run, plan};
 use crate::outcome::{Ending, Reason, RunResult, Stage};
-use crate::text;
+use crate::{assignment, text};
 
 impl Run<'_> {
     /// A call that no model heard of leaves no trace.
     pub(super) fn put_back(self) {
+        if let Some(before) = self.held.claim.as_ref().and_then(|claim| claim.entered.as_ref()) {
+            let _ = assignment::hand_back(&self.call.store, before, self.record.id);
+        }
         if self.held.session.is_some() {
             let _ = match &self.stored {
                 Some(stored) => self.folder.save(stored),
