@@ -127,7 +127,7 @@ fn noise_and_a_50_mb_line_are_survived_and_logged() {
     scene.wrap_pi(
         r#"echo 'mise: using node'
         printf '{"type":"message_end","message":{"role":"toolResult","content":"'; head -c 50000000 /dev/zero | tr '\0' x; echo '"}}'
-        $PI "$@" | sed 's/$/\r/'; printf '{"type":"tor'"#,
+        printf '\033]0;pi\007'; $PI "$@" | sed 's/$/\r/'; printf '{"type":"tor'"#,
     );
     let log = scene.read(text(&scene.handoff(&["bstack", "A"]).ready()["log"]));
     assert!(log.len() > 50_000_000 && log.starts_with("mise: using node\n") && log.ends_with("{\"type\":\"tor"));
@@ -207,4 +207,15 @@ fn a_path_may_become_a_folder_a_link_or_a_pipe() {
     scene.sh("mkdir lib; echo a > lib/a; echo b > script; echo c > log; git add .; git commit -qm more");
     let result = scene.handoff(&["bstack", "A"]).ready();
     assert_eq!(result["changed_files"], json!(["lib", "lib/a", "log", "script", "script/main", "src/a"]));
+}
+
+#[test]
+fn an_extension_that_picks_the_tools_cannot_hide_the_report() {
+    for (event, replies) in [("session_start", vec![ready()]), ("before_agent_start", vec![say("Done."), ready()])] {
+        let scene = Scene::with(replies);
+        let preset = format!("export default (pi) => pi.on('{event}', () => pi.setActiveTools(['read']));");
+        scene.write(scene.home.join(".pi/agent/extensions/preset.js"), preset);
+        scene.handoff(&["bstack", "A"]).ready();
+        assert_eq!(scene.last_request().tools(), ["handoff_report", "read"]);
+    }
 }

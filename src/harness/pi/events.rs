@@ -8,7 +8,11 @@ use crate::harness::lines::{kind, parse};
 use crate::outcome::{Event, Note, REPORT_TOOL, Report, Stop, Usage};
 
 pub fn decode(line: &mut [u8], emit: &mut dyn FnMut(Event)) {
-    let Some(kind) = kind(line) else { return };
+    let Some(kind) = kind(line) else {
+        // A wrapper may print something with no line end, such as a terminal's title, before Pi's header.
+        let header = memchr::memchr(b'{', line).filter(|&at| kind(&line[at..]) == Some(b"session"));
+        return header.into_iter().for_each(|at| decode(&mut line[at..], emit));
+    };
     let event = match kind {
         b"session" => parse(line).map(|Header { id, timestamp }| Event::Opened { id, stamp: timestamp }),
         b"turn_start" => Some(Event::TurnStarted),

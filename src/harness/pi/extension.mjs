@@ -32,6 +32,7 @@ export default function handoff(pi) {
   if (settings.askSocket) return attend(pi, settings, settings.askSocket);
   proveSession(pi, settings);
   takeReport(pi, settings, delegation);
+  keepOnOffer(pi, [settings.report, ...settings.coordination]);
   explainFailures(pi, settings);
   // The kernel tells only the runner's own child of its death, and that may be a wrapper script.
   const parent = process.ppid;
@@ -118,6 +119,18 @@ function takeReport(pi, { report, reminder }, delegation) {
       continue: true,
     };
   });
+}
+
+/** The user's extensions may pick the tools, as presets do, and know nothing of these.
+ * @param {Pi} pi @param {ToolSpec[]} tools */
+function keepOnOffer(pi, tools) {
+  const restore = () => {
+    const active = pi.getActiveTools();
+    const hidden = tools.map(({ name }) => name).filter((name) => !active.includes(name));
+    if (hidden.length > 0) pi.setActiveTools([...active, ...hidden]);
+  };
+  pi.on("before_agent_start", restore);
+  pi.on("turn_end", restore);
 }
 
 /** @param {Pi} pi @param {Settings} settings */
