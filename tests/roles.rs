@@ -157,3 +157,12 @@ fn children_share_the_budget_count_as_activity_and_die_with_the_parent() {
     running.wait().ends(143, "interrupted");
     assert_eq!(scene.processes(), []);
 }
+
+#[test]
+fn a_child_finds_a_pi_that_was_named_by_a_relative_path() {
+    let mut scene = Scene::with([delegate("judge", "Look"), report("ready", "Looked."), ready()]);
+    scene.wrap_pi(r#"exec $PI "$@""#);
+    scene.set("HANDOFF_PI_BIN", "bin/pi-wrapper");
+    scene.handoff_in("..", &["run", "--role", "orchestrator-lead", "A", "--worktree", "repo"]).ready();
+    assert_contains(scene.last_request().last("tool"), "Looked.");
+}

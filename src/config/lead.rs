@@ -72,7 +72,7 @@ impl Lead {
         if let Some(name) = args.iter().filter_map(|arg| arg.split('=').next()).find(|name| RESERVED.contains(name)) {
             bail!("`{name}` is not allowed, because handoff sets Pi's mode and session itself; remove it");
         }
-        Ok(Self { program, launcher_args, args })
+        Ok(Self { launcher_args, args, ..Self::plain(super::expand_home(program)) })
     }
 }
 

@@ -60,6 +60,7 @@ pub struct Stages {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct RunDefaults {
+    #[serde(deserialize_with = "values::unless_blank")]
     pub model: Option<String>,
     #[serde(deserialize_with = "values::list")]
     pub fallback_models: Vec<String>,
@@ -73,9 +74,11 @@ pub struct RunDefaults {
     pub wait: Option<Duration>,
     #[serde(deserialize_with = "values::list")]
     pub verify: Vec<String>,
+    #[serde(deserialize_with = "values::unless_blank")]
     pub result_file: Option<PathBuf>,
     #[serde(deserialize_with = "values::list")]
     pub unset_env: Vec<String>,
+    #[serde(deserialize_with = "values::unless_blank")]
     pub notify: Option<String>,
 }
 
@@ -115,13 +118,7 @@ impl Config {
 
     /// `[run] result_file`. A relative one is in the checkout, since a timer's folder is nobody's choice.
     pub fn result_file(&self, checkout: &Checkout) -> Option<PathBuf> {
-        let path = self.run.result_file.as_ref()?;
-        Some(
-            path.strip_prefix("~")
-                .ok()
-                .and_then(|rest| Some(etcetera::home_dir().ok()?.join(rest)))
-                .unwrap_or_else(|| checkout.root.join(path)),
-        )
+        Some(checkout.root.join(expand_home(self.run.result_file.as_ref()?)))
     }
 
     /// The folder that also holds `lead.json` and `roles/`.
@@ -144,7 +141,13 @@ pub fn path() -> Result<PathBuf> {
 
 /// A variable that names a file; empty counts as unset, which is how CI systems leave one out.
 pub fn path_variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(expand_home)
+}
+
+/// A leading `~`, which no shell has seen in a config file, a unit or a workflow's `env`.
+fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+    let in_home = |rest| Some(etcetera::home_dir().ok()?.join(rest));
+    path.as_ref().strip_prefix("~").ok().and_then(in_home).unwrap_or_else(|| path.as_ref().to_owned())
 }
 
 fn check_keys(section: &str, item: &Item) -> Result<()> {
@@ -189,6 +192,12 @@ mod tests {
             Config::parse("[run]\r\ntimeout = 0\r\nwait = '5m'\r\nmax_cost = 3\r\nverify = 'make'\r\n").unwrap().run;
         assert_eq!((run.timeout, run.wait), (Some(Duration::ZERO), Some(Duration::from_mins(5))));
         assert_eq!((run.max_cost, run.verify), (Some(3.0), vec!["make".to_owned()]));
+    }
+
+    #[test]
+    fn a_blank_value_is_unset() {
+        let run = Config::parse("[run]\nmodel = ''\nresult_file = ''\nnotify = ' '\nverify = ''").unwrap().run;
+        assert_eq!((run.model, run.result_file, run.notify, run.verify), (None, None, None, vec![]));
     }
 
     #[test]

@@ -36,10 +36,15 @@ pub fn cost<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D
 }
 
 pub fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Ok(match List::deserialize(deserializer)? {
+    let items = match List::deserialize(deserializer)? {
         List::One(item) => vec![item],
         List::Many(items) => items,
-    })
+    };
+    Ok(items.into_iter().filter(|item| !item.trim().is_empty()).collect())
+}
+
+pub fn unless_blank<'de, D: Deserializer<'de>, T: From<String>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Ok(Some(String::deserialize(deserializer)?).filter(|text| !text.trim().is_empty()).map(T::from))
 }
 
 fn scalar<'de, D: Deserializer<'de>, T>(deserializer: D, parse: fn(&str) -> Result<T>) -> Result<Option<T>, D::Error> {

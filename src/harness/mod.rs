@@ -83,7 +83,7 @@ pub enum Speaker {
 pub fn locate(kind: HarnessKind, program: &str) -> Result<PathBuf> {
     process::locate(program).ok_or_else(|| {
         let (package, variable) = match kind {
-            HarnessKind::Pi => ("@earendil-works/pi-coding-agent", "HANDOFF_PI_BIN"),
+            HarnessKind::Pi => ("@earendil-works/pi-coding-agent", pi::PROGRAM_VARIABLE),
             HarnessKind::Opencode => ("opencode-ai", "HANDOFF_OPENCODE_BIN"),
         };
         let message = format!("`{program}` was not found; run `npm install -g {package}`, or set {variable}");

@@ -8,10 +8,12 @@ use anyhow::{Context, Result};
 use uuid::Uuid;
 
 use super::Run;
+use crate::config::path_variable;
 use crate::guard::{Guard, Spec};
 use crate::harness::{self, pi};
 use crate::outcome::{Ending, Reason};
 use crate::process::helper::UNATTENDED;
+use crate::process::locate;
 use crate::store::STATE_VARIABLE;
 use crate::{file, git, text};
 
@@ -120,7 +122,8 @@ impl Run<'_> {
         }
         // A relative path would mean something else in the worktree.
         let paths = [(STATE_VARIABLE, &self.call.store.root), ("HANDOFF_CONFIG", &self.call.config.path)];
-        command.envs(paths.into_iter().filter(|(name, _)| crate::config::path_variable(name).is_some()));
+        command.envs(paths.into_iter().filter(|(name, _)| path_variable(name).is_some()));
+        command.envs(path_variable(pi::PROGRAM_VARIABLE).and_then(locate).map(|path| (pi::PROGRAM_VARIABLE, path)));
         command
             .env(&shift.mark, "1")
             .env("HANDOFF_ROLE", &self.role.name)

@@ -85,3 +85,13 @@ fn handoff_log_traces_the_commands_that_are_run() {
     let mut scene = Scene::new();
     assert_contains(scene.set("HANDOFF_LOG", "debug").handoff(&["status"]).stderr, "git rev-parse");
 }
+
+#[test]
+fn a_tilde_that_no_shell_has_seen_is_the_home_folder() {
+    let mut scene = Scene::new();
+    scene.set("HANDOFF_STATE_DIR", "~/state").env.remove("HANDOFF_PI_BIN");
+    scene.configure("lead.json", r#"["~/bin/pi"]"#);
+    let command = &scene.handoff(&["bstack", "A", "--dry-run"]).json()["command"];
+    assert_eq!(command[0], json!(scene.home.join("bin/pi")));
+    assert_contains(command.to_string(), &format!("\"{}/state/runs/", scene.home.display()));
+}

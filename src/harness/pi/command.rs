@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::{EXTENSION, PROOF_FLAG};
+use super::{EXTENSION, PROGRAM_VARIABLE, PROOF_FLAG};
 use crate::config::{self, Config, Lead};
 use crate::harness::Launch;
 use crate::outcome::REPORT_TOOL;
@@ -22,7 +22,7 @@ pub fn lead(config: &Config, is_lead: bool, at_desk: bool) -> Result<Lead> {
     if Path::new(&lead.program).ends_with("opencode") {
         bail!("this needs Pi, but the config names opencode as the agent; change it, or run `handoff reconfigure`");
     }
-    if let Some(program) = config::path_variable("HANDOFF_PI_BIN") {
+    if let Some(program) = config::path_variable(PROGRAM_VARIABLE) {
         lead = Lead { args: lead.args, ..Lead::plain(program) };
     }
     Ok(lead)

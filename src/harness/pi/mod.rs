@@ -21,6 +21,8 @@ use crate::file;
 use crate::outcome::provider::ProviderError;
 use crate::outcome::{Ending, Event, Expected, Reason, Refusal};
 
+pub const PROGRAM_VARIABLE: &str = "HANDOFF_PI_BIN";
+
 const EXTENSION: &str = include_str!("extension.mjs");
 
 /// Only the extension makes this flag known, so a Pi without it exits before any model call.
