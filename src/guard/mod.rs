@@ -41,6 +41,11 @@ pub fn is_protected(checkout: &Checkout, patterns: Vec<String>, branch: &str) ->
     policy::Policy::new(GitRight::Push, &checkout.root, &checkout.common_dir, patterns).is_protected(branch)
 }
 
+/// Like [`Guard::breach`], for the guard that a dead runner left in `folder`.
+pub fn breach_left_in(folder: &Path) -> anyhow::Result<Option<String>> {
+    breach::find(&Folder::at(folder).load()?)
+}
+
 /// Does the guard's work if this process was started as one of its parts.
 pub fn intercept() -> Option<ExitCode> {
     let mut args = std::env::args_os();

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::claim::Claim;
 use super::shift::PushScope;
-use super::{Answer, Call, job};
+use super::{Answer, Call, breach, job};
 use crate::config::Lead;
 use crate::outcome::{Ending, Reason, Refusal, RunResult, Stage};
 use crate::role::Role;
@@ -74,8 +74,11 @@ impl Call {
             job::catch_up(&run.call.store, &mut run.record)?;
             return run.preview().map(Answer::Preview);
         }
-        let outcome =
-            run.begin().and_then(|()| if run.wait_while_parked() { body(&mut run) } else { Ok(Ending::interrupted()) });
+        let outcome = run.begin().and_then(|()| match run.noted_breach()? {
+            Some(breach) => Ok(breach),
+            None if run.wait_while_parked() => body(&mut run),
+            None => Ok(Ending::interrupted()),
+        });
         let ending = match outcome {
             Ok(ending) => ending,
             Err(_) if run.held.session.is_some() && run.call.interruption().is_some() => Ending::interrupted(),
@@ -99,7 +102,9 @@ impl Run<'_> {
     }
 
     pub(super) fn scratch(&mut self) -> Result<&Scratch> {
-        let scratch = self.held.scratch.take().map_or_else(|| self.call.store.scratch(), Ok)?;
+        let store = &self.call.store;
+        let make = || store.scratch(self.record.id, |run, left| breach::note_any(store, run, left));
+        let scratch = self.held.scratch.take().map_or_else(make, Ok)?;
         Ok(self.held.scratch.insert(scratch))
     }
 

@@ -4,6 +4,7 @@
 //! a [`Run`]. [`Run::work`] is one `shift` of the agent: `attempts` of the harness, then `verify`.
 
 mod attempts;
+mod breach;
 mod brief;
 mod call;
 mod changes;

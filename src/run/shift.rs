@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use uuid::Uuid;
 
-use super::Run;
+use super::{Run, breach};
 use crate::config::path_variable;
 use crate::guard::{Guard, Spec};
 use crate::harness::{self, pi};
@@ -72,19 +72,13 @@ impl Run<'_> {
         let shift = self.begin_shift()?;
         let ending = body(self, &shift);
         self.record.result.guard_blocks.extend(shift.guard.blocks());
-        match shift.guard.breach()? {
-            Some(breach) => {
-                let summary = "Something forbidden got past the guard. Look at the repository and its remote.";
-                Ok(Ending::because(Reason::GuardBreach, summary).with_error(breach))
-            }
-            None => ending,
-        }
+        shift.guard.breach()?.map(breach::ending).map_or(ending, Ok)
     }
 
     fn begin_shift(&mut self) -> Result<Shift> {
         let scratch = self.scratch()?;
         let (mark, scratch) = (scratch.mark(), scratch.path.clone());
-        let folder = scratch.join("guard");
+        let folder = breach::guard_folder(&scratch);
         file::remove(&folder)?;
         file::make_folder(&folder)?;
         let ask_socket = self.call.at_desk.then(|| format!("handoff-{}", Uuid::new_v4()));

@@ -86,6 +86,11 @@ impl RunFolder {
         self.path.join("autopilot.json")
     }
 
+    /// Explains a breach that was found after its runner had died.
+    pub fn breach(&self) -> PathBuf {
+        self.path.join("breach")
+    }
+
     pub fn task(&self) -> PathBuf {
         self.path.join("task.md")
     }

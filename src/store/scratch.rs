@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::{FolderLock, Store};
@@ -27,8 +28,8 @@ impl Drop for Scratch {
 }
 
 impl Store {
-    /// Also ends the processes that dead runners left.
-    pub fn scratch(&self) -> Result<Scratch> {
+    /// Also clears what dead runners left: ends its processes, and shows `examine` its run and its folder.
+    pub fn scratch(&self, run: Uuid, examine: impl Fn(Uuid, &Path) -> Result<()>) -> Result<Scratch> {
         let calls = self.root.join("calls");
         file::make_folder(&calls)?;
         // Held so that nobody sees the new folder before it is locked.
@@ -36,13 +37,18 @@ impl Store {
         for folder in file::list(&calls)? {
             if let Ok(Some(_abandoned)) = FolderLock::take(&folder) {
                 sweep::end_marked(&mark(&folder));
+                owner(&folder).map(|run| examine(run, &folder)).transpose()?;
                 file::remove(&folder)?;
             }
         }
-        let path = calls.join(Uuid::new_v4().simple().to_string());
+        let path = calls.join(format!("{run}.{}", Timestamp::now().as_microsecond()));
         file::make_folder(&path)?;
         Ok(Scratch { _lock: FolderLock::wait(&path)?, path })
     }
+}
+
+fn owner(folder: &Path) -> Option<Uuid> {
+    Uuid::try_parse(folder.file_stem()?.to_str()?).ok()
 }
 
 /// With the folder's identity, so that a copy of the state folder never takes a live run's processes for leftovers.

@@ -75,6 +75,18 @@ fn after_kill_9_pi_stops_the_run_reads_crashed_and_the_next_run_clears_up() {
 }
 
 #[test]
+fn a_breach_is_found_after_kill_9_even_if_another_run_cleared_up() {
+    let scene = Scene::with([bash("sh ../script"), ready()]);
+    scene.write("../script", "env /usr/bin/git commit --allow-empty -m sneaked; touch ../begun; sleep 300");
+    let running = scene.start(&["bstack", "The job"]);
+    scene.await_file("../begun");
+    drop(running);
+    scene.handoff(&["bstack", "Another", "--name", "other"]).ready();
+    assert_contains(text(&scene.handoff(&["bstack", "--resume"]).ends(1, "guard-breach")["error"]), "-m sneaked");
+    assert_eq!(scene.requests().len(), 2);
+}
+
+#[test]
 fn the_timeout_covers_the_agent_and_verify() {
     let scene = Scene::with([bash(SPRAWL), ready()]);
     scene.handoff(&["bstack", "A", "--timeout", "3s"]).ends(124, "timeout");
