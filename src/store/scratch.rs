@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::{FolderLock, Store};
 use crate::file;
+use crate::process::helper::Helper;
 use crate::process::sweep;
 
 /// A folder that lasts as long as one call. One that is found unlocked was left by a runner that died.
@@ -23,7 +24,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = file::remove(&self.path);
+        discard(&self.path);
     }
 }
 
@@ -38,12 +39,20 @@ impl Store {
             if let Ok(Some(_abandoned)) = FolderLock::take(&folder) {
                 sweep::end_marked(&mark(&folder));
                 owner(&folder).map(|run| examine(run, &folder)).transpose()?;
-                file::remove(&folder)?;
+                discard(&folder);
             }
         }
         let path = calls.join(format!("{run}.{}", Timestamp::now().as_microsecond()));
         file::make_folder(&path)?;
         Ok(Scratch { _lock: FolderLock::wait(&path)?, path })
+    }
+}
+
+/// Tools may have left write-protected folders in it, as Go does. What still cannot go must not stop later runs.
+fn discard(folder: &Path) {
+    if file::remove(folder).is_err() {
+        let _ = Helper::new("chmod").args(["-R", "u+rwX"]).arg(folder).output();
+        let _ = file::remove(folder);
     }
 }
 

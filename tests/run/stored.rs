@@ -96,3 +96,13 @@ fn a_state_folder_of_format_1_opens_whole_and_resumes() {
     let prompts = ["<task>\nAdd a line\n</task>", "<message from=\"supervisor\">\nKeep it short\n</message>"];
     assert_eq!(scene.last_request().texts("user"), prompts);
 }
+
+#[test]
+fn write_protected_scratch_files_are_cleared() {
+    let scene = Scene::with([ready()]);
+    scene.sh("mkdir -p .git/handoff/calls/left/tmp; cd .git/handoff/calls/left; touch tmp/file; chmod a-w tmp");
+    // Root may delete anything, unless it gives up that right.
+    let as_user = "[ $(id -u) != 0 ] || set -- setpriv --bounding-set=-dac_override \"$@\"; exec \"$@\"";
+    Finished::of(scene.command("sh").args(["-c", as_user, "sh", HANDOFF, "bstack", "A"])).ready();
+    assert_eq!(scene.sh("ls .git/handoff/calls"), "");
+}
