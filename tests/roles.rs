@@ -166,3 +166,13 @@ fn a_child_finds_a_pi_that_was_named_by_a_relative_path() {
     scene.handoff_in("..", &["run", "--role", "orchestrator-lead", "A", "--worktree", "repo"]).ready();
     assert_contains(scene.last_request().last("tool"), "Looked.");
 }
+
+#[test]
+fn delegation_goes_on_after_an_upgrade_in_mid_run() {
+    let upgrade = bash(&format!("rm ../handoff; ln -s {HANDOFF} ../handoff"));
+    let scene = Scene::with([upgrade, usage_limit(), delegate("judge", "Look"), report("ready", "Looked."), ready()]);
+    scene.sh(&format!("cp {HANDOFF} ../handoff"));
+    let args = ["run", "--role", "flexible-lead", "A", "--fallback-model", "scripted/m2"];
+    Finished::of(scene.command(scene.root.join("handoff")).args(args)).ready();
+    assert_contains(scene.last_request().last("tool"), "Looked.");
+}

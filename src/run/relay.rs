@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::git::Checkout;
 use crate::harness::ToolSpec;
 use crate::outcome::{Note, Reason, RunResult};
+use crate::process::os;
 use crate::role::{GitRight, Roles};
 use crate::store::{FolderLock, Message, Store};
 use crate::{assignment, file};
@@ -97,7 +98,7 @@ impl Run<'_> {
         };
         let path = scratch.join("relay/parent.json");
         file::write(&path, serde_json::to_vec(&parent)?)?;
-        Ok(perform::words(vec![std::env::current_exe()?.into(), "relay".into(), path.into()]))
+        Ok(perform::words(vec![os::own_program()?.into(), "relay".into(), path.into()]))
     }
 }
 

@@ -53,7 +53,7 @@ impl Guard {
         );
         let outer = Folder::inherited().map(|outer| outer.load()).transpose()?;
         let git = links::real("git").next().context("`git` was not found; install it or put it on PATH")?;
-        let (handoff, gh) = (std::env::current_exe()?, links::real("gh").collect::<Vec<_>>());
+        let (handoff, gh) = (crate::process::os::own_program()?, links::real("gh").collect::<Vec<_>>());
         let failed = || format!("cannot set up the guard in {shown}");
         let (config, exec_dir) = std::thread::scope(|scope| {
             let config = scope.spawn(|| read_config(checkout, &git, outer.as_ref()));
