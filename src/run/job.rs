@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::verify::NOT_READY;
 use super::{Call, Run};
 use crate::beads::{self, Issue};
 use crate::harness::{self, CONTINUE};
@@ -35,6 +36,11 @@ pub(super) fn read_task(given: Option<&str>, path: Option<&Path>) -> Result<Opti
 impl Call {
     /// Adds this call's task, settings and `issue` to the record. True if any of it is new to the agent.
     pub(super) fn absorb(&self, record: &mut Record, issue: Option<&Issue>) -> bool {
+        let other_checks = !self.options.verify.is_empty() && self.options.verify != record.settings.verify;
+        if other_checks && record.pending_sent == 0 {
+            // The agent is not to be sent after a check that the caller has dropped, such as a mistyped one.
+            record.pending.retain(|text| !text.starts_with(NOT_READY));
+        }
         let before = record.pending.len();
         if let Some(task) = &self.task {
             // The same words, saved on another system, are the same task.

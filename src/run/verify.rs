@@ -12,6 +12,9 @@ use crate::outcome::{Ending, Reason, Verification};
 use crate::process::{Child, Tail, Watcher};
 use crate::text;
 
+/// How the word to the agent of a failed check begins.
+pub(super) const NOT_READY: &str = "The job is not ready:";
+
 struct Check {
     output: Tail,
     timeout: Duration,
@@ -51,7 +54,7 @@ impl Run<'_> {
             if exit_code != 0 {
                 let (failed, output) = (format!("`{line}` failed with exit code {exit_code}."), check.output.text());
                 self.tell(format!(
-                    "The job is not ready: {failed} Fix the cause, then report again.\n<output>\n{output}\n</output>"
+                    "{NOT_READY} {failed} Fix the cause, then report again.\n<output>\n{output}\n</output>"
                 ));
                 let ending = Ending::because(Reason::VerifyFailed, format!("The agent reported ready, but {failed}"));
                 return Ok(Some(ending.with_error(if output.is_empty() { failed } else { output })));

@@ -142,6 +142,14 @@ fn verify_gives_up_after_two_retries_runs_under_the_guard_and_is_kept_on_resume(
 }
 
 #[test]
+fn the_failure_of_a_check_that_was_replaced_is_not_sent() {
+    let scene = Scene::with([always(ready())]);
+    scene.handoff(&["bstack", "A", "--verify", "ture"]).ends(1, "verify-failed");
+    scene.handoff(&["bstack", "--resume", "--verify", "true"]).ready();
+    assert_eq!(scene.last_request().last("user"), "Continue the job from where it stopped.");
+}
+
+#[test]
 fn a_new_verify_is_run_before_ready_is_repeated() {
     let scene = Scene::with([ready(), bash("touch fixed"), ready()]);
     scene.handoff(&["bstack", "A"]).ready();
