@@ -1,5 +1,6 @@
 //! What is uncommitted in a checkout.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,15 +13,22 @@ use serde::{Deserialize, Serialize};
 use super::Checkout;
 
 /// A checkout's state at one moment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Capture {
     pub head: Option<String>,
     pub branch: Option<String>,
     /// Every file that git does not ignore; `None` if nothing is uncommitted.
     pub tree: Option<String>,
+    /// The submodules with uncommitted work in them, by path.
+    #[serde(default)]
+    pub submodules: BTreeMap<String, Capture>,
 }
 
 impl Capture {
+    pub fn is_clean(&self) -> bool {
+        self.tree.is_none() && self.submodules.is_empty()
+    }
+
     /// What names the files' content: the tree, or else the commit.
     pub fn content(&self) -> Option<&str> {
         self.tree.as_deref().or(self.head.as_deref())
@@ -40,6 +48,8 @@ pub(super) enum State {
     Differs,
     /// Deleted, or replaced by what git cannot store under that name, such as a folder or a pipe.
     Gone,
+    /// A submodule with uncommitted work in it. A change of its commit is an entry of its own.
+    Inside,
 }
 
 impl Checkout {
@@ -47,9 +57,9 @@ impl Checkout {
     pub fn uncommitted(&self, unlisted: &[PathBuf]) -> Result<(Capture, Vec<Entry>)> {
         let status = self
             .git(["--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"])
-            .args(["--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"])
+            .args(["--untracked-files=all", "--no-renames", "--ignore-submodules=none"])
             .bytes()?;
-        let mut capture = Capture { head: None, branch: None, tree: None };
+        let mut capture = Capture::default();
         let mut entries = Vec::new();
         for line in status.split(|&byte| byte == 0) {
             let named = |prefix: &[u8], none: &[u8]| {
@@ -61,7 +71,7 @@ impl Checkout {
             capture.branch = capture.branch.or(named(b"# branch.head ", b"(detached)"));
             let is_listed =
                 |entry: &Entry| !unlisted.iter().any(|place| self.root.join(&entry.path).starts_with(place));
-            entries.extend(self.entry(line).filter(is_listed));
+            entries.extend(self.entry(line).into_iter().chain(inside_submodule(line)).filter(is_listed));
         }
         Ok((capture, entries))
     }
@@ -78,15 +88,24 @@ impl Checkout {
         let full = self.root.join(&path);
         let kind = || full.symlink_metadata().map(|metadata| metadata.file_type());
         let state = match fields[..] {
+            // A submodule still at its commit, or an untracked repository.
+            [b"1", b".M", [b'S', b'.', ..], ..] | [b"?", [.., b'/']] => return None,
             [b"1", [_, b'.'], ..] => State::Same,
             [b"1", [_, b'D'], ..] | [b"u", _, _, _, _, _, b"000000", ..] => State::Gone,
-            // A repository inside this one.
-            [b"?", [.., b'/']] => return None,
             _ if kind().is_ok_and(|kind| !kind.is_file() && !kind.is_symlink() && !kind.is_dir()) => State::Gone,
             _ if access(&full, Access::READ_OK) == Err(Errno::ACCESS) && !full.is_symlink() => return None,
             _ => State::Differs,
         };
         Some(Entry { path, state })
+    }
+}
+
+fn inside_submodule(line: &[u8]) -> Option<Entry> {
+    match line.splitn(9, |&byte| byte == b' ').collect::<Vec<_>>()[..] {
+        [b"1", _, [b'S', _, b'M', _] | [b'S', _, _, b'U'], .., path] => {
+            Some(Entry { path: OsStr::from_bytes(path).into(), state: State::Inside })
+        }
+        _ => None,
     }
 }
 

@@ -1,11 +1,11 @@
 //! The working tree as a git object, made without touching the index, the stash or the files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use uuid::Uuid;
 
@@ -30,6 +30,17 @@ impl Difference {
     }
 }
 
+impl Capture {
+    /// One for each submodule whose uncommitted work is not as it was, named with a final `/`.
+    pub fn differences_in_submodules(&self, after: &Self) -> Vec<Difference> {
+        let state = |capture: &Self, path| serde_json::json!(capture.submodules.get(path)).to_string();
+        let paths: BTreeSet<&String> = self.submodules.keys().chain(after.submodules.keys()).collect();
+        let compare =
+            |path| Difference { path: format!("{path}/").into(), before: state(self, path), after: state(after, path) };
+        paths.into_iter().map(compare).filter(|it| it.before != it.after).collect()
+    }
+}
+
 pub struct Trees<'a> {
     pub checkout: &'a Checkout,
     /// Where the private index goes.
@@ -39,7 +50,13 @@ pub struct Trees<'a> {
 impl Trees<'_> {
     /// One git call for a clean checkout. What is under `unlisted` is taken as unchanged.
     pub fn capture(&self, unlisted: &[PathBuf]) -> Result<Capture> {
-        let (mut capture, entries) = self.checkout.uncommitted(unlisted)?;
+        ensure!(self.checkout.root.is_dir(), "the checkout {} is gone", self.checkout.root.display());
+        let (mut capture, mut entries) = self.checkout.uncommitted(unlisted)?;
+        for submodule in entries.extract_if(.., |entry| entry.state == State::Inside) {
+            let checkout = &Checkout::find(&self.checkout.root.join(&submodule))?;
+            let inside = Trees { checkout, scratch: self.scratch }.capture(unlisted)?;
+            capture.submodules.extend((!inside.is_clean()).then(|| (submodule.path.display().to_string(), inside)));
+        }
         if entries.is_empty() {
             return Ok(capture);
         }
@@ -56,15 +73,25 @@ impl Trees<'_> {
         Ok(capture)
     }
 
-    /// Keeps `tree` under a new ref, which it gives, as a commit on top of `head`. It needs no git identity and signs nothing.
-    pub fn snapshot(&self, run: Uuid, tree: &str, head: Option<&str>) -> Result<String> {
+    /// Keeps `capture` under a new ref, which it gives. Each submodule with uncommitted work gets the same ref.
+    pub fn snapshot(&self, run: Uuid, capture: &Capture) -> Result<String> {
         let reference = format!("{SNAPSHOTS}{run}/{}", Timestamp::now().as_millisecond());
-        let parent = head.map(|head| format!("parent {head}\n")).unwrap_or_default();
+        self.keep(capture, &reference).map(|()| reference)
+    }
+
+    /// As a commit on top of HEAD. It needs no git identity and signs nothing.
+    fn keep(&self, capture: &Capture, reference: &str) -> Result<()> {
+        for (path, inside) in &capture.submodules {
+            let checkout = &Checkout::find(&self.checkout.root.join(path))?;
+            Trees { checkout, scratch: self.scratch }.keep(inside, reference)?;
+        }
+        let tree = capture.tree.clone().map_or_else(|| self.git(["rev-parse", "HEAD^{tree}"]).text(), Ok)?;
+        let parent = capture.head.as_ref().map(|head| format!("parent {head}\n")).unwrap_or_default();
         let who = format!("handoff <> {} +0000", Timestamp::now().as_second());
         let commit =
             format!("tree {tree}\n{parent}author {who}\ncommitter {who}\n\nUncommitted work before an agent ran\n");
         let commit = self.git(["hash-object", "-t", "commit", "-w", "--stdin"]).input(commit).text()?;
-        self.git(["update-ref", &reference, &commit]).bytes().map(|_| reference)
+        self.git(["update-ref", reference, &commit]).bytes().map(drop)
     }
 
     /// `None` is the empty tree.
@@ -129,10 +156,15 @@ impl Trees<'_> {
 impl Checkout {
     pub fn delete_snapshots(&self, runs: impl IntoIterator<Item = Uuid>) -> Result<()> {
         let runs: HashSet<String> = runs.into_iter().map(|run| run.to_string()).collect();
-        let all = self.git(["for-each-ref", "--format=%(refname)", SNAPSHOTS]).text()?;
-        let theirs = all.lines().filter(|name| name.split('/').nth(2).is_some_and(|run| runs.contains(run)));
-        let commands: String = theirs.flat_map(|name| ["delete ", name, "\n"]).collect();
-        self.git(["-c", "core.hooksPath=/dev/null", "update-ref", "--stdin"]).input(commands).bytes().map(drop)
+        let submodules = self.git(["submodule", "--quiet", "foreach", "--recursive", "pwd"]).answer()?;
+        for root in submodules.iter().flat_map(|list| list.lines().map(Path::new)).chain([self.root.as_path()]) {
+            let git = || super::command(root).args(["-c", "core.hooksPath=/dev/null"]);
+            let all = git().args(["for-each-ref", "--format=%(refname)", SNAPSHOTS]).text()?;
+            let theirs = all.lines().filter(|name| name.split('/').nth(2).is_some_and(|run| runs.contains(run)));
+            let commands: String = theirs.flat_map(|name| ["delete ", name, "\n"]).collect();
+            git().args(["update-ref", "--stdin"]).input(commands).bytes()?;
+        }
+        Ok(())
     }
 
     /// Puts the changes of a patch made on the commit `base` in the working tree, unless they are there.

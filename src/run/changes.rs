@@ -1,5 +1,7 @@
 //! The checkout before and after the agent: the snapshot, `changed_files`, `commits` and the patch.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 
 use super::Run;
@@ -11,6 +13,8 @@ use crate::store::{Place, Record, RunFolder};
 
 pub(super) const CHANGED_MEANWHILE: &str =
     "The checkout has changed since your last turn. Look at it again before you rely on it.";
+
+const SUBMODULE_MODE: &str = "160000 ";
 
 /// In a checkout other than the one that the run left, such as a fresh clone, puts the run's work in place.
 pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut Record) -> Result<()> {
@@ -24,14 +28,22 @@ pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut 
         );
         Refusal::error(Reason::NeedsPerson, message)
     };
+    // Autopilot starts from the pull request, and makes again any fix that was not pushed.
+    let is_autopilot = record.result.stage == Some(Stage::Autopilot);
+    if !is_autopilot && let Some(path) = submodule_left_behind(checkout, record)? {
+        let root = checkout.root.display();
+        let message = format!(
+            "this run changed the submodule {path}, which no patch can carry to {root}. Resume it in its own checkout, or start anew without --resume"
+        );
+        return Err(Refusal::error(Reason::NeedsPerson, message));
+    }
     if let Some(patch) = &record.result.patch {
         let base = record.changes.seen.as_ref().and_then(|seen| seen.head.as_deref());
         checkout
             .ensure_applied(&folder.patch(), base)
             .map_err(|error| missing(error.context(format!("{} does not apply", patch.display()))))?;
     }
-    // Autopilot starts from the pull request, and makes again any fix that was not pushed.
-    if let Some(commit) = record.result.commits.last().filter(|_| record.result.stage != Some(Stage::Autopilot))
+    if let Some(commit) = record.result.commits.last().filter(|_| !is_autopilot)
         && checkout.resolve(commit)?.is_none()
     {
         return Err(missing(anyhow!("its commit {commit} is not here")));
@@ -44,6 +56,19 @@ pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut 
     Ok(())
 }
 
+/// A submodule in which the agent left uncommitted work, or that it moved, and that is untouched in `checkout`.
+fn submodule_left_behind<'a>(checkout: &Checkout, record: &'a Record) -> Result<Option<&'a str>> {
+    let moved = |before: &str| before.starts_with(SUBMODULE_MODE) && record.result.patch.is_some();
+    for (name, before) in &record.changes.originals {
+        if let Some(path) = name.strip_suffix('/').or(moved(before).then_some(name))
+            && !checkout.uncommitted(&[])?.1.iter().any(|entry| entry.as_ref() == Path::new(path))
+        {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
 impl Run<'_> {
     /// Before a shift: accounts for what a crashed call left, and saves all uncommitted work under a ref.
     pub(super) fn take_snapshot(&mut self) -> Result<()> {
@@ -54,16 +79,14 @@ impl Run<'_> {
         if !expected && self.record.prompts > 0 && last_seen.is_some_and(|seen| seen.content() != now.content()) {
             self.tell(CHANGED_MEANWHILE);
         }
-        let Some(tree) = &now.tree else { return Ok(()) };
+        if now.is_clean() {
+            return Ok(());
+        }
         let reference = match self.record.changes.snapshot.take() {
             Some((kept, reference)) if kept == now && self.call.checkout.resolve(&reference)?.is_some() => reference,
             _ => {
                 let scratch = self.scratch()?.path.clone();
-                Trees { checkout: &self.call.checkout, scratch: &scratch }.snapshot(
-                    self.record.id,
-                    tree,
-                    now.head.as_deref(),
-                )?
+                Trees { checkout: &self.call.checkout, scratch: &scratch }.snapshot(self.record.id, &now)?
             }
         };
         self.record.result.snapshot = Some(reference.clone());
@@ -86,7 +109,8 @@ impl Run<'_> {
         let by_agent = std::mem::take(&mut changes.open) && self.role.git != GitRight::ReadOnly;
         let seen = changes.seen.replace(now.clone()).unwrap_or_else(|| now.clone());
         let made = if by_agent { trees.differences(seen.content(), now.content())? } else { Vec::new() };
-        for difference in &made {
+        let inside = if by_agent { seen.differences_in_submodules(&now) } else { Vec::new() };
+        for difference in made.iter().chain(&inside) {
             let name = difference.name();
             if *changes.originals.entry(name.clone()).or_insert_with(|| difference.before.clone()) == difference.after {
                 changes.originals.remove(&name);

@@ -208,3 +208,26 @@ fn repositories_that_share_a_state_folder_do_not_share_runs() {
     scene.handoff_in("../fork", &["bstack", "--resume", text(&ours["session_id"])]).rejected("belongs to");
     assert_eq!(scene.handoff_in("../fork", &["status", "--json"]).json()["runs"], json!([]));
 }
+
+#[test]
+fn work_in_a_submodule_is_saved_and_listed_and_missed_in_a_fresh_clone() {
+    for (work, changed) in [("echo agent > lib/README.md", "lib/"), ("git -C lib checkout -q HEAD~", "lib")] {
+        let mut scene = Scene::with([bash(work), ready()]);
+        scene.set("HANDOFF_STATE_DIR", scene.root.join("state"));
+        scene.sh("git clone -q . ../lib; git -C ../lib commit -q --allow-empty -m next
+            git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\"; git commit -qm lib; git clone -q . ../fresh");
+        let mine = (changed == "lib/").then(|| scene.write("lib/README.md", "mine"));
+        let result = scene.handoff(&["bstack", "The job"]).ready();
+        assert_eq!(result["changed_files"], json!([changed]));
+        if mine.is_some() {
+            assert_eq!(scene.sh(&format!("git -C lib show {}:README.md", text(&result["snapshot"]))), "mine");
+        }
+        let by_id = ["bstack", "--resume", text(&result["session_id"])];
+        assert_contains(
+            text(&scene.handoff_in("../fresh", &by_id).ends(3, "needs-person")["summary"]),
+            "submodule lib,",
+        );
+        scene.handoff(&["prune", "--older-than", "0"]).ok();
+        assert_eq!(scene.sh("git for-each-ref refs/handoff; git -C lib for-each-ref refs/handoff"), "");
+    }
+}
