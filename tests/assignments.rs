@@ -267,3 +267,12 @@ fn a_checkout_whose_git_folder_lies_apart_serves_for_its_own_branch() {
     assert_eq!(scene.handoff(&["bstack", "A", "--branch", "feature"]).ready()["worktree"], json!(scene.repo));
     assert_eq!(states(&scene), "feature paused");
 }
+
+#[test]
+fn a_session_is_not_resumed_on_another_assignments_branch() {
+    let scene = assigned();
+    let before = scene.status();
+    let id = text(&before["assignments"][0]["session_id"]);
+    scene.handoff(&["bstack", "--resume", id, "--branch", "other"]).rejected("pass --branch side");
+    assert_eq!(scene.status(), before);
+}

@@ -1,6 +1,6 @@
 //! Which stored run `--resume` means.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Call;
 use crate::file;
@@ -75,12 +75,19 @@ impl Call {
         if let Some((asked, own)) = pr.zip(record.pr) {
             ensure!(asked == own, "the session {id} belongs to pull request {own}; pass --pr {own}");
         }
-        if let Some(assignment) = record.assignment
-            && (self.options.branch.is_some() || !record.place.is_checkout(&self.checkout))
-            && self.store.assignment(assignment)?.is_none()
-        {
-            bail!(Assignment::retired(record.first_branch.as_deref().unwrap_or_default()));
-        }
+        self.check_assignment(record)
+    }
+
+    fn check_assignment(&self, record: &Record) -> Result<()> {
+        let asks_for_one = self.options.branch.is_some() || !record.place.is_checkout(&self.checkout);
+        let Some(id) = record.assignment.filter(|_| asks_for_one) else { return Ok(()) };
+        let retired = || Assignment::retired(record.first_branch.as_deref().unwrap_or_default());
+        let own = self.store.assignment(id)?.with_context(retired)?.branch;
+        ensure!(
+            self.options.branch.as_ref().is_none_or(|asked| *asked == own),
+            "the session {} belongs to the assignment of {own}; pass --branch {own}, or leave out --resume to start anew",
+            record.session_id()
+        );
         Ok(())
     }
 }
