@@ -176,3 +176,21 @@ fn delegation_goes_on_after_an_upgrade_in_mid_run() {
     Finished::of(scene.command(scene.root.join("handoff")).args(args)).ready();
     assert_contains(scene.last_request().last("tool"), "Looked.");
 }
+
+#[test]
+fn in_a_fresh_clone_a_child_goes_on_from_its_parents_work_and_not_from_its_own_patch() {
+    let first = [delegate("builder", "Build"), bash("touch draft"), ready(), bash("mv draft final"), ready()];
+    let mut scene = Scene::with(first);
+    scene.set("HANDOFF_STATE_DIR", scene.root.join("state"));
+    scene.handoff(&["run", "--role", "flexible-lead", "Lead"]).ready();
+    let child = &scene.status()["runs"][0]["session_id"];
+    scene.script([
+        tool("delegate_agent", json!({"role": "builder", "task": "Amend", "session": child})),
+        ready(),
+        ready(),
+    ]);
+    scene.sh("git clone -q -b feature ../origin.git ../fresh");
+    scene.handoff_in("../fresh", &["run", "--role", "flexible-lead", "More", "--resume"]).ready();
+    assert_contains(scene.last_request().last("tool"), r#""status":"ready""#);
+    assert_eq!(scene.sh("git -C ../fresh status --porcelain"), "?? final");
+}

@@ -48,6 +48,11 @@ pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut 
     {
         return Err(missing(anyhow!("its commit {commit} is not here")));
     }
+    settle_in(checkout, record)
+}
+
+/// Makes `checkout` the run's own.
+pub(super) fn settle_in(checkout: &Checkout, record: &mut Record) -> Result<()> {
     record.place = Place::of(checkout)?;
     // Whatever an agent did after the last look stayed in the other checkout.
     if std::mem::take(&mut record.changes.open) && record.prompts > 0 {

@@ -41,6 +41,10 @@ impl Run<'_> {
     /// Takes the worktree, and brings the run's uncommitted work into it if it is not the one that the run left.
     pub fn claim_checkout(&mut self) -> Result<()> {
         self.lock_checkout()?;
+        // A delegated agent's work came along with its parent's, and its own patch may be out of date.
+        if self.call.parent.is_some() && !self.record.place.is_checkout(&self.call.checkout) {
+            return changes::settle_in(&self.call.checkout, &mut self.record);
+        }
         changes::bring_along(&self.call.checkout, &self.folder, &mut self.record)
     }
 
