@@ -98,3 +98,11 @@ fn a_desk_that_cannot_open_says_so_where_it_was_asked_for() {
     scene.handoff(&["desk", "--detach"]).rejected("`--session` is not allowed");
     scene.handoff(&["bstack", "A"]).rejected("lead.json");
 }
+
+#[test]
+fn a_visit_does_not_park_a_run_for_longer() {
+    let scene = Scene::with([http_error(429, "Monthly usage limit reached.")]);
+    let parked = scene.handoff(&["bstack", "A"]).ends(75, "usage-limit");
+    scene.sh(&format!("HANDOFF_PI_BIN=true script -qec '{HANDOFF} desk --resume' /dev/null"));
+    assert_has(&scene.status()["runs"][0], &json!({"reason": "usage-limit", "retry_at": parked["retry_at"]}));
+}

@@ -31,13 +31,15 @@ impl Run<'_> {
         let unchanged =
             before.is_some_and(|before| before.changes.seen == self.record.changes.seen) && !self.anything_new;
         let streak = plan::streak(self.record.streak, ending.reason, unchanged);
+        let unattended = !self.call.at_desk;
         // Autopilot's looks are free, and it has its own rules for giving up.
-        let counts = self.agent_ran || self.record.result.stage != Some(Stage::Autopilot);
+        let counts = unattended && (self.agent_ran || self.record.result.stage != Some(Stage::Autopilot));
         self.record.streak = if counts { streak } else { self.record.streak };
-        let ending = plan::unless_futile(ending, streak.filter(|_| counts && !self.call.at_desk));
+        let ending = plan::unless_futile(ending, streak.filter(|_| counts));
         let result = &mut self.record.result;
         if ending.reason == Some(Reason::UsageLimit) {
-            result.retry_at = Some(plan::retry_at(ending.resets_at, streak.map_or(1, |streak| streak.calls), now()));
+            let anew = || plan::retry_at(ending.resets_at, streak.map_or(1, |streak| streak.calls), now());
+            result.retry_at = if unattended { Some(anew()) } else { before.and_then(|it| it.result.retry_at) };
         }
         result.end(ending);
         result.ended_at = Some(now());
@@ -48,7 +50,6 @@ impl Run<'_> {
         }
         let changed = plan::is_news(before.map(|before| &before.result), result);
         let for_issue = changed || (self.agent_ran && result.is_finished());
-        let unattended = !self.call.at_desk;
         self.call.news =
             News { agent_ran: self.agent_ran, for_notify: changed && unattended, for_issue: for_issue && unattended };
         if let Err(error) = self.save() {
