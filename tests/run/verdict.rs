@@ -219,3 +219,20 @@ fn an_extension_that_picks_the_tools_cannot_hide_the_report() {
         assert_eq!(scene.last_request().tools(), ["handoff_report", "read"]);
     }
 }
+
+#[test]
+fn an_extension_may_adjust_a_command_and_the_guard_judges_the_outcome() {
+    for role in ["builder", "judge"] {
+        let scene = Scene::with([bash("echo own"), ready()]);
+        let adjust =
+            "if (toolName === 'bash') { input.timeout ??= 60; input.command = `echo added; ${input.command}`; }";
+        let extension =
+            format!("export default (pi) => pi.on('tool_call', ({{ toolName, input }}) => {{ {adjust} }});");
+        scene.write(scene.home.join(".pi/agent/extensions/adjust.js"), &extension);
+        scene.handoff(&["run", "--role", role, "A"]).ready();
+        assert_eq!(scene.last_request().last("tool").trim(), "added\nown");
+        scene.script([bash("echo own"), ready()]);
+        scene.write(scene.home.join(".pi/agent/extensions/adjust.js"), extension.replace("echo added", "git push -f"));
+        assert_eq!(scene.handoff(&["run", "--role", role, "A"]).ready()["guard_blocks"][0]["rule"], "force");
+    }
+}

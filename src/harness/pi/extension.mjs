@@ -44,17 +44,29 @@ const content = (text) => [{ type: "text", text }];
 
 /** @param {Pi} pi @param {Settings} settings */
 function guardTools(pi, { guard, guardedTools }) {
-  // A hook that throws blocks the call, so every failure here is closed.
-  pi.on("tool_call", ({ toolName, input }, { cwd }) => {
-    if (!guardedTools.includes(toolName)) return undefined;
-    const question = JSON.stringify({ tool: toolName, input, cwd }, (_, value) => value?.toWellFormed?.() ?? value);
+  /** Gives the input as it may run. A hook that throws blocks the call, so every failure here is closed.
+   * @param {string} tool @param {Record<string, unknown>} input @param {string} cwd */
+  function approve(tool, input, cwd) {
+    const question = JSON.stringify({ tool, input, cwd }, (_, value) => value?.toWellFormed?.() ?? value);
     const answer = spawnSync(guard[0], guard.slice(1), { input: question, encoding: "utf8", maxBuffer: Infinity });
     if (answer.status !== 0) throw new Error(`handoff's guard could not decide: ${answer.error ?? answer.stderr}`);
     const { block, command } = JSON.parse(answer.stdout);
-    if (block) return { block: true, reason: block };
-    // Frozen, so that no later extension can change what was approved.
-    Object.freeze(Object.assign(input, command ? { command } : {}));
-    return undefined;
+    if (block) throw new Error(block);
+    return { ...input, ...(command && { command }) };
+  }
+  pi.on("tool_call", ({ toolName, input }, { cwd }) => {
+    if (!guardedTools.includes(toolName)) return;
+    let approved = approve(toolName, { ...input }, cwd);
+    // The user's extensions run later and may rewrite a command or a path, which is then judged again.
+    for (const key of Object.keys(input).filter((name) => typeof approved[name] === "string")) {
+      Object.defineProperty(input, key, {
+        configurable: false,
+        get: () => approved[key],
+        set(value) {
+          approved = approve(toolName, { ...approved, [key]: value }, cwd);
+        },
+      });
+    }
   });
 }
 
