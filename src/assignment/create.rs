@@ -119,7 +119,11 @@ fn source(checkout: &Checkout, branch: &str, base: Option<&str>) -> Result<Sourc
     // It fails when the remote has no such branch, or cannot be reached: what was last fetched then decides.
     let fetch =
         checkout.git(["fetch", "--quiet", "--no-tags", "--", remote, &format!("+refs/heads/{branch}:{tracking}")]);
-    let _ = fetch.detached().deadline(Duration::from_mins(2)).output();
+    if let Err(error) = fetch.detached().deadline(Duration::from_mins(2)).output()
+        && error.is::<Refusal>()
+    {
+        return Err(error);
+    }
     if commit(&tracking)?.is_some() {
         return Ok(Source::NewFrom(tracking));
     }

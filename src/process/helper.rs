@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::os;
+use super::{os, signals};
 use crate::outcome::{Reason, Refusal};
 use crate::text;
 
@@ -27,6 +27,8 @@ pub const UNATTENDED: [(&str, &str); 12] = [
     ("VISUAL", "true"),
     ("PAGER", "cat"),
 ];
+
+const SIGNAL_CHECK: Duration = Duration::from_millis(250);
 
 #[must_use]
 pub struct Helper {
@@ -103,18 +105,24 @@ impl Helper {
     /// Runs the command; any exit code is `Ok`. A program that is not installed is a `missing-tool` refusal.
     pub fn output(mut self) -> Result<Output> {
         let (name, started) = (self.describe(), Instant::now());
+        let signals_borne = signals::count().max(1);
         // By its full path, a program is started without the cost of a fork.
         let program = super::locate(&self.program).ok_or_else(|| {
             let program = self.program.display();
             Refusal::error(Reason::MissingTool, format!("`{program}` was not found; install it or put it on PATH"))
         })?;
         let handle = self.expression(program).start().with_context(|| format!("cannot start `{name}`"))?;
-        if handle.wait_timeout(self.deadline)?.is_none() {
-            if self.detached {
-                handle.pids().into_iter().for_each(os::kill_group);
+        while handle.wait_timeout(self.deadline.min(SIGNAL_CHECK))?.is_none() {
+            // Ctrl-C does not reach a detached command, so a second one is passed on.
+            let cut_short = self.detached && signals::count() > signals_borne;
+            if cut_short || started.elapsed() >= self.deadline {
+                if self.detached {
+                    handle.pids().into_iter().for_each(os::kill_group);
+                }
+                handle.kill()?;
+                ensure!(!cut_short, Refusal::error(Reason::Interrupted, format!("`{name}` was stopped by a signal")));
+                bail!("`{name}` did not finish within {} s", self.deadline.as_secs());
             }
-            handle.kill()?;
-            bail!("`{name}` did not finish within {} s", self.deadline.as_secs());
         }
         let output = handle.into_output()?;
         tracing::debug!(status = output.status.code(), elapsed = ?started.elapsed(), "{name}");

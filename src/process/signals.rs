@@ -1,8 +1,16 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::Poll;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::os;
+
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// How many signals have come, for code that waits outside the runtime.
+pub fn count() -> usize {
+    COUNT.load(Ordering::Relaxed)
+}
 
 /// Ctrl-C, SIGTERM and SIGHUP. From its making on they are remembered, and no longer end the process.
 pub struct Signals {
@@ -15,7 +23,13 @@ impl Signals {
     pub fn listen() -> std::io::Result<Self> {
         let hangup = (!os::ignores_hangup()).then(SignalKind::hangup);
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
-        let streams = kinds.map(|kind| Ok((kind.as_raw_value(), signal(kind)?))).collect::<std::io::Result<_>>()?;
+        let listen = |kind: SignalKind| {
+            let count = || _ = COUNT.fetch_add(1, Ordering::Relaxed);
+            // SAFETY: the handler only adds to an atomic.
+            unsafe { signal_hook_registry::register(kind.as_raw_value(), count) }?;
+            Ok((kind.as_raw_value(), signal(kind)?))
+        };
+        let streams = kinds.map(listen).collect::<std::io::Result<_>>()?;
         Ok(Self { streams, first: None, repeated: false })
     }
 

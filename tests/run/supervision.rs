@@ -45,6 +45,19 @@ fn a_second_signal_kills_a_harness_that_ignores_the_first() {
 }
 
 #[test]
+fn a_second_signal_ends_a_fetch_that_hangs_and_no_branch_is_made_without_it() {
+    let scene = Scene::new();
+    scene.sh("git config remote.origin.uploadpack 'touch ../begun; sleep 300;'");
+    let running = scene.start(&["bstack", "A", "--branch", "side"]);
+    scene.await_file("../begun");
+    running.signal(Signal::INT);
+    running.signal(Signal::TERM);
+    eventually("the fetch has ended", || scene.processes().is_empty());
+    running.wait().ends(130, "interrupted");
+    assert_eq!(scene.sh("git branch --list side"), "");
+}
+
+#[test]
 fn background_jobs_end_with_a_ready_run_and_the_callers_own_do_not() {
     let scene = Scene::with([bash("setsid sleep 301 >/dev/null 2>&1 & sleep 302 >/dev/null 2>&1 &"), ready()]);
     // The shell's job becomes handoff's own child through `exec`.
