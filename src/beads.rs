@@ -14,6 +14,9 @@ use crate::{config, text};
 const MARKER: &str = "<!-- posted by handoff -->";
 const HEADING: &str = "handoff: ";
 
+/// The commands by which an agent could add to an issue.
+pub const WRITING_COMMANDS: [&str; 3] = ["bd comment", "bd note", "bd update"];
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Issue {
@@ -39,6 +42,13 @@ struct Comment {
 enum Shown {
     Plain(Vec<Issue>),
     Enveloped { data: Vec<Issue> },
+}
+
+/// A piece of an issue that is new or not as a whole.
+pub struct Part<'a> {
+    pub text: &'a str,
+    /// As the agent reads it.
+    pub shown: String,
 }
 
 pub fn parse_id(id: &str) -> Result<String> {
@@ -79,28 +89,31 @@ pub fn post_outcome(main_root: &Path, id: &str, result: &RunResult) -> Result<()
 }
 
 impl Issue {
-    /// The issue's text, then each comment that is not handoff's own, as the agent reads them.
-    pub fn parts(&self) -> Vec<String> {
-        let fields = [
-            ("Description", &self.description),
-            ("Design", &self.design),
-            ("Acceptance criteria", &self.acceptance_criteria),
-            ("Notes", &self.notes),
-        ];
-        let sections = fields.iter().filter_map(|(name, text)| Some(format!("\n{name}:\n{}\n", text.as_ref()?)));
-        let body = format!(
+    /// The issue's heading, each of its fields, and each comment that is not handoff's own.
+    pub fn parts(&self) -> Vec<Part<'_>> {
+        let Self { id, title, .. } = self;
+        let heading = format!(
             "Your job is this issue. handoff will post your report on it, so do not comment yourself.\n\
-             <issue id={:?}>\n{}\n{}</issue>",
-            self.id,
-            self.title,
-            sections.collect::<String>()
+             <issue id={id:?}>{title}</issue>"
         );
-        let own = |text: &str| text.starts_with(HEADING) && text.trim_end().ends_with(MARKER);
-        let comments = self.comments.iter().flatten().filter(|comment| !own(&comment.text));
-        let show = |Comment { author, text, created_at }: &Comment| {
-            format!("<issue-comment author={author:?} at={created_at:?}>\n{text}\n</issue-comment>")
-        };
-        std::iter::once(body).chain(comments.map(show)).collect()
+        let mut parts = vec![Part { text: title, shown: heading }];
+        for (name, text) in [
+            ("description", &self.description),
+            ("design", &self.design),
+            ("acceptance-criteria", &self.acceptance_criteria),
+            ("notes", &self.notes),
+        ] {
+            parts.extend(
+                text.iter().map(|text| Part { text, shown: format!("<issue-{name}>\n{text}\n</issue-{name}>") }),
+            );
+        }
+        for Comment { author, text, created_at } in self.comments.iter().flatten() {
+            if !(text.starts_with(HEADING) && text.trim_end().ends_with(MARKER)) {
+                let shown = format!("<issue-comment author={author:?} at={created_at:?}>\n{text}\n</issue-comment>");
+                parts.push(Part { text, shown });
+            }
+        }
+        parts
     }
 }
 

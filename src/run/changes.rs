@@ -16,9 +16,20 @@ pub(super) const CHANGED_MEANWHILE: &str =
 
 const SUBMODULE_MODE: &str = "160000 ";
 
-/// In a checkout other than the one that the run left, such as a fresh clone, puts the run's work in place.
+/// Whether the run's work may be missing from `checkout`: it is another one, or CI has wiped it for this job.
+/// Outside CI, a wiped checkout is the person's decision.
+pub(super) fn is_fresh(checkout: &Checkout, record: &Record) -> Result<bool> {
+    let may_be_wiped =
+        record.result.patch.is_some() && std::env::var("CI").is_ok_and(|ci| ["true", "1"].contains(&&*ci));
+    let is_changed = |entry: &Path| record.changes.originals.contains_key(&*entry.to_string_lossy());
+    let is_wiped =
+        || checkout.uncommitted(&[]).map(|(_, entries)| !entries.iter().any(|entry| is_changed(entry.as_ref())));
+    Ok(!record.place.is_checkout(checkout) || (may_be_wiped && is_wiped()?))
+}
+
+/// Puts the run's work in place, if the checkout is a fresh one.
 pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut Record) -> Result<()> {
-    if record.place.is_checkout(checkout) {
+    if !is_fresh(checkout, record)? {
         return Ok(());
     }
     let missing = |cause: anyhow::Error| {

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::verify::NOT_READY;
-use super::{Call, Run};
-use crate::beads::{self, Issue};
+use super::{Call, Run, Typed};
+use crate::beads::{self, Issue, Part, WRITING_COMMANDS};
 use crate::harness::{self, CONTINUE};
 use crate::store::{Mailbox, Message, Record, Store};
 use crate::{file, text};
@@ -53,7 +53,7 @@ impl Call {
         }
         if let Some(issue) = issue {
             (record.result.issue, record.result.issue_title) = (Some(issue.id.clone()), Some(text::mask(&issue.title)));
-            let parts = issue.parts();
+            let parts: Vec<String> = issue.parts().into_iter().map(|part| part.shown).collect();
             let told = std::mem::replace(&mut record.issue_parts, parts.iter().map(text::digest).collect());
             record.pending.extend(parts.into_iter().filter(|part| !told.contains(&text::digest(part))));
         } else if record.result.issue.is_none() {
@@ -139,6 +139,22 @@ impl Run<'_> {
     /// Whether a task, an issue or a message has yet to reach the agent.
     pub fn has_undelivered(&self) -> Result<bool> {
         Ok(!self.record.pending.is_empty() || !self.call.messages(&self.record)?.is_empty())
+    }
+
+    /// What the agent itself wrote on the issue is nothing new, or each tick would start it again to read that.
+    pub(super) fn discount_own_issue_edits(&mut self) -> Result<()> {
+        let Some(id) = &self.record.result.issue else { return Ok(()) };
+        let typed = self.typed()?;
+        if typed.ran(&WRITING_COMMANDS) {
+            for Part { text, shown } in beads::show(self.call.checkout.main_root(), id)?.parts() {
+                // Notes grow at their end.
+                let latest = text.trim_end().lines().next_back().unwrap_or_default();
+                if typed.posted(Typed::plainest_part(latest), &WRITING_COMMANDS) {
+                    self.record.issue_parts.insert(text::digest(shown));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The next prompt, which from here on counts as sent.

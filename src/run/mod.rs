@@ -22,6 +22,7 @@ mod progress;
 pub mod relay;
 mod resume;
 mod shift;
+mod typed;
 mod verify;
 mod watch;
 
@@ -31,3 +32,4 @@ pub use options::Options;
 pub use perform::{Answer, Finished, Preview, discard_result, perform};
 pub use progress::note;
 pub use shift::PushScope;
+pub use typed::Typed;

@@ -92,7 +92,7 @@ impl Call {
             }));
         }
         // Autopilot's patch belongs on the pull request's head, which only a round checks out.
-        let elsewhere = !record.place.is_checkout(&self.checkout) && record.result.stage != Some(Stage::Autopilot);
+        let elsewhere = record.result.stage != Some(Stage::Autopilot) && changes::is_fresh(&self.checkout, &record)?;
         if elsewhere || record != *stored {
             self.store.create()?;
             let _session = self.lock_unchanged(stored)?;

@@ -71,6 +71,9 @@ impl Run<'_> {
         self.take_snapshot()?;
         let shift = self.begin_shift()?;
         let ending = body(self, &shift);
+        if let Err(error) = self.discount_own_issue_edits() {
+            self.call.progress.say(format!("{error:#}"));
+        }
         self.record.result.guard_blocks.extend(shift.guard.blocks());
         shift.guard.breach()?.map(breach::ending).map_or(ending, Ok)
     }

@@ -52,3 +52,18 @@ fn no_bd_is_a_missing_tool_and_a_parked_tick_needs_none() {
     scene.handoff(&["bstack", "A"]).ends(75, "usage-limit");
     scene.handoff(&["bstack", "--issue", "hx-1", "--resume"]).ends(75, "usage-limit");
 }
+
+#[test]
+fn what_the_agent_itself_writes_on_the_issue_is_not_new_but_a_comment_made_meanwhile_is() {
+    let comment = |text: &str| format!("echo '{text}' | bd comments add hx-1 -f /dev/stdin");
+    let scene = Scene::with([bash(&format!("{}; sh ../person", comment("Looked: it is \"UTC\""))), ready()]);
+    scene.script([bash(&comment("Read the remark")), ready()]);
+    scene.program("bd", FAKE_BD);
+    scene.write("../person", comment("Mind the leap second"));
+    scene.write("../home/issue.json", json!({"id": "hx-1", "title": "Dates", "comments": []}).to_string());
+    let repeated =
+        [(); 3].map(|()| scene.handoff(&["bstack", "--issue", "hx-1", "--resume"]).ready()["repeated"] == true);
+    assert_eq!(repeated, [false, false, true]);
+    let told = scene.last_request().last("user");
+    assert!(told.contains("leap second") && !told.contains("Looked"), "{told}");
+}

@@ -231,3 +231,20 @@ fn work_in_a_submodule_is_saved_and_listed_and_missed_in_a_fresh_clone() {
         assert_eq!(scene.sh("git for-each-ref refs/handoff; git -C lib for-each-ref refs/handoff"), "");
     }
 }
+
+#[test]
+fn edits_that_ci_wiped_come_back_and_those_that_a_person_discarded_do_not() {
+    let mut scene = Scene::with([bash("echo one >> README.md; touch new"), ready()]);
+    scene.handoff(&["bstack", "A"]).ready();
+    scene.sh("git reset -q --hard; git clean -fdq");
+    scene.handoff(&["bstack", "--resume"]).ready();
+    assert_eq!(scene.sh("git status --porcelain"), "");
+    scene.set("CI", "true");
+    for _ in 0..2 {
+        scene.handoff(&["bstack", "--resume"]).ready();
+        assert_eq!(scene.sh("cat README.md new"), "# Project\none");
+    }
+    scene.sh("git add -A; git commit -qm taken");
+    scene.handoff(&["bstack", "--resume"]).ready();
+    assert_eq!(scene.sh("git status --porcelain"), "");
+}
