@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 
-import { clone, median, ms, program, ready, row, run, scene, script, sh, time, timingScript } from "./measure.mjs";
+import { clone, medians, middle, ms, program, ready, row, run, scene, script, sh, time, timingScript } from "./measure.mjs";
 
 const timedPi = program("timed-pi", `a=\${EPOCHREALTIME/./}; pi "$@"; echo $((\${EPOCHREALTIME/./} - a)) >${scene}/pi-time`);
 
@@ -11,16 +11,16 @@ const wrapperCost = time(timedPi, { env: { "BASH_FUNC_pi%%": "() { :; }" } });
 
 /** A run's wall time less Pi's, and Pi's.
  * @param {string} [cwd] @param {number} [times] @returns {{own: number, pi: number}} */
-function timeRun(cwd, times = 15) {
+function timeRun(cwd, times = 31) {
   /** @type {number[]} */
   const pis = [];
-  const own = median(times, () => {
+  const [own] = medians(times, () => {
     const whole = Number(sh(timingScript("handoff bstack Job -q", 1), { cwd, env: { HANDOFF_PI_BIN: timedPi } }));
     pis.push(Number(fs.readFileSync(`${scene}/pi-time`, "utf8")) / 1000);
     return whole / 1000 - (pis.at(-1) ?? 0) - wrapperCost;
   });
   run(["handoff", "bstack", "--resume"], { cwd });
-  return { own, pi: pis.toSorted((a, b) => a - b)[times >> 1] };
+  return { own, pi: middle(pis) };
 }
 
 script(ready);
@@ -71,14 +71,17 @@ function stream() {
   const cwd = clone("stream");
   /** @param {string} pi @returns {number} */
   const through = (pi) => {
-    sh("rm -rf .git/handoff/runs", { cwd });
+    sh("rm -rf .git/handoff/runs ../copy; sync", { cwd });
     return run(["handoff", "bstack", "Job"], { cwd, env: { HANDOFF_PI_BIN: pi } }).ms;
   };
   const small = producer(100);
-  const ours = median(7, () => through(small));
+  const [cat, jq, ours] = medians(
+    7,
+    () => (sh("rm -rf .git/handoff/runs; sync", { cwd }), run(["bash", "-c", `${small} | cat >${scene}/copy`]).ms),
+    () => run(["jq", "-c", 'select(.type=="message_end")', `${scene}/100mb`], { discard: true }).ms,
+    () => through(small),
+  );
   row("Peak memory, 100 MB stream", peak(), "", "");
-  const jq = median(1, () => run(["jq", "-c", 'select(.type=="message_end")', `${scene}/100mb`], { discard: true }).ms);
-  const cat = median(7, () => (sh(`rm -f ${scene}/copy`), run(["bash", "-c", `${small} | cat >${scene}/copy`]).ms));
   row("A 100 MB stream, whole call", ms(ours), `jq, ${ms(jq)}`, `${(jq / ours).toFixed(0)}x faster`);
   row("The same", ms(ours), `cat to a file, ${ms(cat)}`, `${(ours / cat).toFixed(2)}x its time`);
   const large = through(producer(1000));
@@ -125,10 +128,11 @@ function state() {
 
 function guard() {
   const cwd = clone("guard");
-  const pair = `${timingScript("git status", 501)} >../shimmed; ${timingScript(`${sh("command -v git")} status`, 501)} >../plain`;
+  const both = `${timingScript("git status", 21)} >>../shimmed; ${timingScript(`command ${sh("command -v git")} status`, 21)} >>../plain`;
+  const pair = `for round in $(seq 25); do ${both}; done`;
   script(ready);
   run(["handoff", "bstack", "Job", "--verify", `bash ${program("pair", pair)}`], { cwd });
-  const [shimmed, plain] = ["shimmed", "plain"].map((name) => Number(fs.readFileSync(`${scene}/${name}`, "utf8")) / 1000);
+  const [shimmed, plain] = ["shimmed", "plain"].map((name) => middle(sh(`cat ../${name}`).split("\n").map(Number)) / 1000);
   row("`git status` through the shim", ms(shimmed), `git, ${ms(plain)}`, `${ms(shimmed - plain)} more`);
   const command = "git add -A && git commit -m 'fix: no --force here' && git push -u origin HEAD:fix";
   fs.writeFileSync(`${scene}/hook`, JSON.stringify({ hook_event_name: "PreToolUse", tool_name: "Bash", cwd, tool_input: { command } }));
@@ -152,7 +156,7 @@ function scale() {
   const edit = 'mark=$(date +%N); for file in d*0/*; do echo $mark >>$file; done; echo edited-$((2))';
   script({ ...ready, when: "edited-2" }, { tools: [{ name: "bash", args: { command: edit } }] });
   const changed = timeRun(cwd, 3).own;
-  const add = median(1, () => (sh(edit, { cwd }), run(["bash", "-c", "git add -A && git diff --cached"], { cwd, discard: true }).ms));
+  const [add] = medians(1, () => (sh(edit, { cwd }), run(["bash", "-c", "git add -A && git diff --cached"], { cwd, discard: true }).ms));
   row("The same, 10,000 changed before and by the agent", ms(changed), `git add and diff, ${ms(add)}`, `${(changed / add).toFixed(1)}x its time`);
 }
 

@@ -26,10 +26,14 @@ export function run([file, ...args], { cwd, env, input, code = 0, discard } = {}
 /** @param {string} lines @param {How} [how] @returns {string} */
 export const sh = (lines, how) => run(["bash", "-ec", lines], how).stdout.trim();
 
-/** @param {number} times @param {() => number} sample @returns {number} */
-export function median(times, sample) {
-  sample();
-  return Array.from({ length: times }, sample).toSorted((a, b) => a - b)[times >> 1];
+/** @param {number[]} samples @returns {number} */
+export const middle = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
+
+/** The median of each kind of sample. The kinds take turns, so that a slow moment falls on all alike.
+ * @param {number} times @param {(() => number)[]} kinds @returns {number[]} */
+export function medians(times, ...kinds) {
+  const rounds = Array.from({ length: times + 1 }, () => kinds.map((sample) => sample())).slice(1);
+  return kinds.map((_, kind) => middle(rounds.map((round) => round[kind])));
 }
 
 /** Node takes about as long to start a program as the quickest commands take to run, so bash times those.

@@ -42,10 +42,11 @@ impl Run<'_> {
     pub fn claim_checkout(&mut self) -> Result<()> {
         self.lock_checkout()?;
         // A delegated agent's work came along with its parent's, and its own patch may be out of date.
-        if self.call.parent.is_some() && !self.record.place.is_checkout(&self.call.checkout) {
-            return changes::settle_in(&self.call.checkout, &mut self.record);
+        match self.call.parent {
+            Some(_) if self.record.place.is_checkout(&self.call.checkout) => Ok(()),
+            Some(_) => changes::settle_in(&self.call.checkout, &mut self.record),
+            None => changes::bring_along(&self.call.checkout, &self.folder, &mut self.record),
         }
-        changes::bring_along(&self.call.checkout, &self.folder, &mut self.record)
     }
 
     /// Takes the worktree, and changes nothing in it.
