@@ -109,11 +109,11 @@ impl Run<'_> {
     }
 
     pub fn save(&mut self) -> Result<()> {
-        self.folder.save(&self.record)?;
+        // The index first: an entry with no record is passed over, but a record with no entry would be started twice.
         if self.record.parent.is_none() {
             self.call.store.index(&self.record)?;
         }
-        Ok(())
+        self.folder.save(&self.record)
     }
 
     fn begin(&mut self) -> Result<()> {

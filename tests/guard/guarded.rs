@@ -22,8 +22,11 @@ impl<'a> Guarded<'a> {
     /// `args` are shell text.
     pub fn start(scene: &'a Scene, args: &str) -> Self {
         let dump = scene.root.join("environment");
-        let harness =
-            scene.program("waiting-pi", "env -0 > ~/../draft-env; mv ~/../{draft-env,environment}; exec sleep 600");
+        // The event meets the runner's start-up deadline, which a long test would otherwise outlast.
+        let harness = scene.program(
+            "waiting-pi",
+            r#"echo '{"type":"waiting"}'; env -0 > ~/../draft-env; mv ~/../{draft-env,environment}; exec sleep 600"#,
+        );
         let line = format!("exec \"$0\" {args}");
         let run = Running::start(scene.command("bash").env("HANDOFF_PI_BIN", harness).args(["-c", &line, HANDOFF]));
         eventually("the harness starts", || dump.exists());

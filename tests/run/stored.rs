@@ -20,6 +20,14 @@ fn a_damaged_or_newer_record_is_named_and_hides_no_other_run() {
 }
 
 #[test]
+fn a_run_is_never_stored_without_its_index_entry() {
+    let scene = Scene::with([]);
+    scene.write(".git/handoff/index", "not a folder");
+    scene.handoff(&["bstack", "A"]).rejected("index");
+    assert_eq!(scene.status()["runs"], json!([]));
+}
+
+#[test]
 fn a_full_disk_stops_the_agent_with_the_cause_and_the_run_resumes() {
     let scene = Scene::with([http_error(400, "Oops"), always(ready())]);
     let log = scene.run_folder(&scene.handoff(&["bstack", "A"]).json()).join("events.jsonl");
