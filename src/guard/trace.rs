@@ -15,6 +15,9 @@ use super::folder::Folder;
 /// The parent id that the shim gives each git that it starts.
 pub const SEEN: &str = "shim";
 
+/// Git dates commits and reflogs by the kernel's coarse clock, which runs a tick or two behind that of the trace.
+const CLOCK_LAG_MILLIS: i64 = 50;
+
 #[derive(Deserialize)]
 struct Event {
     #[serde(rename = "event")]
@@ -66,7 +69,8 @@ pub fn strays(folder: &Folder) -> Result<Vec<Stray>> {
         let second = event.time.as_second();
         if event.kind == "start" && is_stray(&event.sid) && !folder.allowed(&event.sid).exists() {
             let argv = event.argv.unwrap_or_default();
-            running.insert(event.sid, Stray { argv, worktree: None, seconds: second..=i64::MAX, succeeded: false });
+            let first = (event.time.as_millisecond() - CLOCK_LAG_MILLIS).div_euclid(1000);
+            running.insert(event.sid, Stray { argv, worktree: None, seconds: first..=i64::MAX, succeeded: false });
         } else if let Some(stray) = running.get_mut(&event.sid) {
             stray.worktree = stray.worktree.take().or(event.worktree);
             if event.kind == "atexit" {
@@ -76,4 +80,22 @@ pub fn strays(folder: &Folder) -> Result<Vec<Stray>> {
         }
     }
     Ok(ended.into_iter().chain(running.into_values()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_git_that_starts_as_a_second_turns_may_date_its_work_in_the_one_before() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Folder::at(scratch.path());
+        let event =
+            |kind, sid, time| format!(r#"{{"event":"{kind}","sid":"{sid}","time":"1970-01-01T00:00:{time}Z"}}"#);
+        let events =
+            [("start", "a", "10.002"), ("atexit", "a", "10.1"), ("start", "b", "10.5"), ("atexit", "b", "11.1")];
+        std::fs::write(folder.trace(), events.map(|(kind, sid, time)| event(kind, sid, time)).join("\n")).unwrap();
+        let seconds: Vec<_> = strays(&folder).unwrap().into_iter().map(|stray| stray.seconds).collect();
+        assert_eq!(seconds, [9..=10, 10..=11]);
+    }
 }
