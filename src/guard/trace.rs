@@ -15,7 +15,7 @@ use super::folder::Folder;
 /// The parent id that the shim gives each git that it starts.
 pub const SEEN: &str = "shim";
 
-/// Git dates commits and reflogs by the kernel's coarse clock, which runs a tick or two behind that of the trace.
+/// Git 2.39 dates commits and reflogs by the kernel's coarse clock, which runs a tick or two behind that of the trace.
 const CLOCK_LAG_MILLIS: i64 = 50;
 
 #[derive(Deserialize)]
