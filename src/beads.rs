@@ -80,9 +80,8 @@ pub fn show(main_root: &Path, id: &str) -> Result<Issue> {
 }
 
 pub fn post_outcome(main_root: &Path, id: &str, result: &RunResult) -> Result<()> {
-    let reason = result.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
     let session = result.session_id.as_ref().map(|id| format!("Session: {id}"));
-    let heading = format!("{HEADING}{}{reason}", result.status);
+    let heading = format!("{HEADING}{}", result.headline());
     let lines = [Some(&heading), Some(&result.summary), result.error.as_ref(), session.as_ref()];
     let comment = lines.into_iter().flatten().map(String::as_str).chain([MARKER]).collect::<Vec<_>>().join("\n\n");
     bd(main_root).args(["comments", "add", id, "-f", "/dev/stdin"]).input(comment).bytes().map(drop)

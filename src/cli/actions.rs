@@ -3,7 +3,7 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use crate::outcome::{Reason, RunResult};
+use crate::outcome::RunResult;
 use crate::{config, text};
 
 /// For each piece of text. GitHub drops a summary over 1 MiB.
@@ -42,7 +42,6 @@ fn outputs(result: &RunResult) -> String {
 }
 
 fn summary(result: &RunResult) -> String {
-    let reason = result.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
     let facts = [
         ("role", Some(result.role.clone())),
         ("name", result.name.clone()),
@@ -57,7 +56,7 @@ fn summary(result: &RunResult) -> String {
     let blocks = result.guard_blocks.iter().map(|block| format!("{}: {}", block.rule, block.command));
     let checks = result.verification.iter().map(|check| format!("exit {}: {}", check.exit_code, check.command));
     [
-        format!("\n## handoff: {}{reason}\n", result.status),
+        format!("\n## handoff: {}\n", result.headline()),
         section("Summary", [result.summary.clone()]),
         section("Error", result.error.clone()),
         section("Run", facts),
@@ -81,7 +80,7 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
 
 /// Having to try later is no failure.
 fn annotation(result: &RunResult) -> Option<String> {
-    let reason = result.reason.filter(|reason| reason.exit_code() != Reason::TRY_LATER)?;
+    let reason = result.reason.filter(|reason| !reason.is_passing())?;
     let message = text::printable(&text::mask(result.error.as_ref().unwrap_or(&result.summary)));
     let escaped = text::head(&message, SHOWN_BYTES).replace('%', "%25").replace('\n', "%0A");
     Some(format!("::error title=handoff {reason}::{escaped}"))

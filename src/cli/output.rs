@@ -60,10 +60,6 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
     line(rows.iter().map(join).collect::<Vec<_>>().join("\n"))
 }
 
-pub fn outcome(result: &RunResult) -> String {
-    result.reason.map_or_else(|| result.status.to_string(), |reason| format!("{} ({reason})", result.status))
-}
-
 pub fn local_time(time: jiff::Timestamp) -> String {
     jiff::tz::TimeZone::system().to_datetime(time).strftime("%F %R").to_string()
 }
@@ -76,7 +72,7 @@ fn summarise(result: &RunResult) -> Result<()> {
     };
     let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let (on, off) = if plain { Default::default() } else { (format!("\x1b[1;{colour}m"), "\x1b[0m") };
-    write!(std::io::stdout(), "{on}{}{off}: ", outcome(result))?;
+    write!(std::io::stdout(), "{on}{}{off}: ", result.headline())?;
     line(&result.summary)?;
     let usage = result.usage;
     let facts = [

@@ -36,6 +36,6 @@ pub fn run(args: &Args) -> Result<()> {
     let (verb, gone) =
         if args.dry_run { ("Would delete", due) } else { ("Deleted", prune::delete(&store, &checkout, due)?) };
     let lines: Vec<String> =
-        gone.iter().map(|run| format!("{verb} {}: {}", run.session_id(), output::outcome(&run.result))).collect();
+        gone.iter().map(|run| format!("{verb} {}: {}", run.session_id(), run.result.headline())).collect();
     output::line(if lines.is_empty() { "Nothing to delete.".to_owned() } else { lines.join("\n") })
 }

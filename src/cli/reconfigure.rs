@@ -1,10 +1,9 @@
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::output;
 use crate::setup::reconfigure::Plan;
-use crate::text;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -22,22 +21,21 @@ pub struct Args {
 
 pub fn run(Args { dry_run }: Args) -> Result<ExitCode> {
     let plan = Plan::make()?;
-    let say = |line: &str| writeln!(std::io::stdout(), "{}", text::printable(line));
     for change in &plan.changes {
         let what = format!("{}: {}", change.path.display(), change.purpose);
         if dry_run {
-            say(&format!("Would write {what}\n{}", change.diff().join("\n")))?;
+            output::line(format!("Would write {what}\n{}", change.diff().join("\n")))?;
         } else if let Some(backup) = change.apply()? {
-            say(&format!("Changed {what} (backup: {})", backup.display()))?;
+            output::line(format!("Changed {what} (backup: {})", backup.display()))?;
         } else {
-            say(&format!("Wrote {what}"))?;
+            output::line(format!("Wrote {what}"))?;
         }
     }
     if plan.changes.is_empty() {
-        say("Nothing to change.")?;
+        output::line("Nothing to change.")?;
     }
     for note in &plan.notes {
-        say(&format!("Note: {note}"))?;
+        output::line(format!("Note: {note}"))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -58,7 +58,7 @@ fn run_row(run: &RunResult) -> [String; 6] {
         output::local_time(run.started_at),
         run.name.as_ref().map_or_else(|| kind.clone(), |name| format!("{kind}:{name}")),
         run.branch.clone().unwrap_or_else(|| "-".to_owned()),
-        output::outcome(run),
+        run.headline(),
         parked.unwrap_or_else(|| text::head(&run.summary, 60).to_owned()),
     ]
 }

@@ -145,7 +145,7 @@ pub fn path_variable(name: &str) -> Option<PathBuf> {
 }
 
 /// A leading `~`, which no shell has seen in a config file, a unit or a workflow's `env`.
-fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     let in_home = |rest| Some(etcetera::home_dir().ok()?.join(rest));
     path.as_ref().strip_prefix("~").ok().and_then(in_home).unwrap_or_else(|| path.as_ref().to_owned())
 }

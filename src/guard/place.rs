@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::config;
 use crate::git::url;
 
 /// One repository, however its URL is spelled.
@@ -22,7 +23,7 @@ impl Place {
         if let Some(address) = url::hosted(url) {
             return Self::Hosted(address);
         }
-        let path = base.join(from_home(url.trim_start_matches("file://")));
+        let path = base.join(config::expand_home(url.trim_start_matches("file://")));
         let path = if path.exists() { path } else { path.with_added_extension("git") };
         Self::Local(Worktree::at(&path).map_or_else(|| resolve(&path), |worktree| worktree.common_dir))
     }
@@ -73,11 +74,6 @@ pub fn linked_worktrees(common_dir: &Path) -> impl Iterator<Item = PathBuf> {
 /// What a folder holds; nothing if it is not there.
 pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-pub fn from_home(path: &str) -> PathBuf {
-    let below = path.strip_prefix("~/").or((path == "~").then_some(""));
-    below.zip(std::env::home_dir()).map_or_else(|| path.into(), |(below, home)| home.join(below))
 }
 
 pub fn percent_decoded(text: &str) -> String {

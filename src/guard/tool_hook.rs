@@ -89,7 +89,7 @@ fn judge_writes(policy: &Policy, setup: &Setup, paths: &[&str], cwd: &Path) -> V
 /// Pi settles `..` before it follows links, and the kernel after.
 fn readings(path: &str, cwd: &Path) -> [PathBuf; 2] {
     let url = path.strip_prefix("file://").map(|url| place::percent_decoded(url.trim_start_matches("localhost")));
-    let path = cwd.join(url.map_or_else(|| place::from_home(path), Into::into));
+    let path = cwd.join(url.map_or_else(|| crate::config::expand_home(path), Into::into));
     let mut settled = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {
@@ -106,7 +106,7 @@ fn is_guarded(policy: &Policy, path: &Path) -> bool {
         // An assignment's worktree may itself lie in the state folder.
         path.starts_with(folder) && !(policy.root.starts_with(folder) && path.starts_with(&policy.root))
     };
-    let hooks = policy.hooks.path.as_ref().map(|hooks| policy.root.join(place::from_home(hooks)));
+    let hooks = policy.hooks.path.as_ref().map(|hooks| policy.root.join(crate::config::expand_home(hooks)));
     // Husky's own folder only hands on to the scripts above it.
     let hooks = hooks.map(|hooks| if hooks.ends_with("_") { hooks.join("..") } else { hooks });
     let folders = [&policy.common_dir, &policy.state_dir, &policy.root.join(".git"), &policy.common_dir.join("hooks")];

@@ -2,7 +2,7 @@ use jiff::{Timestamp, Unit};
 use serde::{Deserialize, Serialize};
 
 use super::provider::ProviderError;
-use super::{Reason, RunResult, Status};
+use super::{Reason, Refusal, RunResult, Status};
 use crate::text;
 
 const LONGEST_TEXT: usize = 32 << 10;
@@ -50,7 +50,7 @@ impl Ending {
             Reason::ContextOverflow => "The session outgrew the model. Resume with a larger --model, or start anew.",
             _ => "The provider refused the request.",
         };
-        let resets_at = (reason.exit_code() == Reason::TRY_LATER).then(|| error.resets_at(now)).flatten();
+        let resets_at = reason.is_passing().then(|| error.resets_at(now)).flatten();
         Self { resets_at, ..Self::because(reason, summary).with_error(&error.message) }
     }
 
@@ -63,6 +63,12 @@ impl Ending {
     }
 }
 
+impl From<Refusal> for Ending {
+    fn from(Refusal { reason, message }: Refusal) -> Self {
+        Self::because(reason, &message).with_error(message)
+    }
+}
+
 impl RunResult {
     pub fn ending(&self) -> Ending {
         Ending {
@@ -71,6 +77,11 @@ impl RunResult {
             error: self.error.clone(),
             resets_at: self.resets_at,
         }
+    }
+
+    /// The status and the reason in a few words, such as `failed (timeout)`.
+    pub fn headline(&self) -> String {
+        self.reason.map_or_else(|| self.status.to_string(), |reason| format!("{} ({reason})", self.status))
     }
 
     /// The agent has had its last word, so a resume with nothing new only repeats it.

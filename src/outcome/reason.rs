@@ -62,6 +62,11 @@ impl Reason {
         self.row().1
     }
 
+    /// Trying later may be enough.
+    pub fn is_passing(self) -> bool {
+        self.exit_code() == Self::TRY_LATER
+    }
+
     fn row(self) -> (Status, u8) {
         #[allow(clippy::enum_glob_use, reason = "the table reads better without the prefix")]
         use Reason::*;

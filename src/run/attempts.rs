@@ -28,7 +28,7 @@ impl Run<'_> {
                     reminded = true;
                     self.tell(REMINDER);
                 }
-                Some(reason) if reason.exit_code() == Reason::TRY_LATER => {
+                Some(reason) if reason.is_passing() => {
                     pauses += 1;
                     let time = next_try(&ending, pauses, Timestamp::now());
                     if time > self.wait_limit() {

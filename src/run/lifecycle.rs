@@ -82,8 +82,8 @@ impl Call {
         let ending = match outcome {
             Ok(ending) => ending,
             Err(_) if run.held.session.is_some() && run.call.interruption().is_some() => Ending::interrupted(),
-            Err(error) if run.agent_ran => match error.downcast() {
-                Ok(Refusal { reason, message }) => Ending::because(reason, &message).with_error(message),
+            Err(error) if run.agent_ran => match error.downcast::<Refusal>() {
+                Ok(refusal) => refusal.into(),
                 Err(error) => Ending::runner_crashed().with_error(format!("{error:#}")),
             },
             Err(error) => {

@@ -86,8 +86,7 @@ pub fn discard_result(flag: Option<&Path>) {
 }
 
 fn refused(mut result: RunResult, error: anyhow::Error) -> Result<RunResult> {
-    let Refusal { reason, message } = error.downcast()?;
-    result.end(Ending::because(reason, &message).with_error(message));
+    result.end(error.downcast::<Refusal>()?.into());
     result.ended_at = Some(now());
     Ok(result)
 }

@@ -78,7 +78,7 @@ pub fn unless_futile(ending: Ending, streak: Option<Streak>) -> Ending {
 
 /// Listeners hear of a change of outcome, but not of one reason to try later giving way to another.
 pub fn is_news(before: Option<&RunResult>, after: &RunResult) -> bool {
-    let later = |result: &RunResult| result.reason.is_some_and(|reason| reason.exit_code() == Reason::TRY_LATER);
+    let later = |result: &RunResult| result.reason.is_some_and(Reason::is_passing);
     before.is_none_or(|before| before.reason != after.reason && !(later(before) && later(after)))
 }
 

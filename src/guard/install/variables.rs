@@ -67,7 +67,7 @@ fn bash_start_up(folder: &Folder) -> String {
 /// Writes config that adds `unlisted` to a copy of the user's own excludes file.
 fn unlist(folder: &Folder, checkout: &Checkout, config: &GitConfig, unlisted: &[PathBuf]) -> Result<PathBuf> {
     let own = match config.get("core.excludesfile") {
-        Some(own) => checkout.root.join(place::from_home(own)),
+        Some(own) => checkout.root.join(crate::config::expand_home(own)),
         None => crate::config::home()?.join("git/ignore"),
     };
     let mut patterns = fs::read(own).unwrap_or_default();

@@ -50,7 +50,8 @@ impl Hooks {
     pub fn judge_path(&self, path: Option<&str>, base: &Path) -> Verdict {
         // Husky and its kin set the path before they fill the folder.
         let managed = |path: &str| ["_", ".husky"].iter().any(|name| Path::new(path).ends_with(name));
-        let holds_hooks = |path: &str| place::entries(&base.join(place::from_home(path))).any(|file| is_hook(&file));
+        let holds_hooks =
+            |path: &str| place::entries(&base.join(crate::config::expand_home(path))).any(|file| is_hook(&file));
         if path == self.path.as_deref() || path.is_some_and(|path| managed(path) || holds_hooks(path)) {
             return Ok(());
         }
