@@ -65,6 +65,7 @@ pub fn uptime() -> Duration {
 pub struct Process {
     pub pid: i32,
     pub parent: i32,
+    /// 0 if its leader is outside this container, which rustix's `getsid` cannot express.
     pub session: i32,
     pub started: Duration,
 }
@@ -73,6 +74,10 @@ impl Process {
     pub fn all() -> Vec<Self> {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         entries.filter_map(|entry| Self::read(entry.file_name().to_str()?.parse().ok()?)).collect()
+    }
+
+    pub fn own() -> Option<Self> {
+        Self::read(process::getpid().as_raw_pid())
     }
 
     fn read(pid: i32) -> Option<Self> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Signal, WaitId, WaitIdOptions, getpid, getsid, waitid};
+use rustix::process::{Signal, WaitId, WaitIdOptions, getpid, waitid};
 
 use super::os::Process;
 
@@ -23,10 +23,9 @@ pub fn children() -> Vec<Process> {
 
 /// Everything below this process, less the `bystanders` that were there before the run and what they started.
 pub fn descendants(bystanders: &[Process]) -> Vec<Process> {
-    let own_session = getsid(None).map_or(0, rustix::process::Pid::as_raw_pid);
     // An orphan in this process's own session may be a bystander's: a headless harness has a session to itself.
-    let foreign =
-        |child: &Process| bystanders.contains(child) || (!bystanders.is_empty() && child.session == own_session);
+    let in_own_session = |child: &Process| Process::own().is_some_and(|own| own.session == child.session);
+    let foreign = |child: &Process| bystanders.contains(child) || (!bystanders.is_empty() && in_own_session(child));
     let roots: Vec<Process> = children().into_iter().filter(|child| !foreign(child)).collect();
     if roots.is_empty() { roots } else { families(|process| roots.contains(process)) }
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod beads;
 mod chaos;
+mod container;
 mod limits;
 mod opencode;
 mod resume;
