@@ -32,6 +32,16 @@ fn each_signal_ends_the_run_cleanly_and_resumably() {
 }
 
 #[test]
+fn under_nohup_a_hangup_is_ignored() {
+    let scene = Scene::with([bash("touch ../begun; until [ -e ../go ]; do sleep 0.05; done"), ready()]);
+    let running = Running::start(scene.command("nohup").args([HANDOFF, "bstack", "A"]));
+    scene.await_file("../begun");
+    running.signal(Signal::HUP);
+    scene.write("../go", "");
+    running.wait().ready();
+}
+
+#[test]
 fn a_second_signal_kills_a_harness_that_ignores_the_first() {
     let mut scene = Scene::new();
     scene.wrap_pi("trap 'touch ../asked' TERM; touch ../begun; while :; do sleep 1; touch ../alive; done");
