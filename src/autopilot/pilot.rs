@@ -121,7 +121,8 @@ impl Pilot<'_, '_> {
     pub fn look(&mut self) -> Result<Survey> {
         let look = self.surveyor.github.look(self.number)?;
         authorship::recognise(&look, self.run, &mut self.memory)?;
-        let (survey, now) = (self.surveyor.survey(look, &self.memory)?, Timestamp::now());
+        let now = Timestamp::now();
+        let survey = self.surveyor.survey(look, &self.memory, now)?;
         if survey.look.pr.state == PullState::Open {
             self.memory.observe(&survey, now);
         }

@@ -27,9 +27,10 @@ pub fn complete(call: &mut Call, number: u64, preview: &mut Preview) -> Result<(
         memory.start_afresh();
     }
     let mut surveyor = Surveyor::new(GitHub::new(&call.checkout), &call.config.autopilot.bots);
-    let survey = surveyor.survey(surveyor.github.look(number)?, &memory)?;
-    memory.observe(&survey, Timestamp::now());
-    if decide(&survey, &memory, task.is_some(), Timestamp::now()) != Step::Fix {
+    let (look, now) = (surveyor.github.look(number)?, Timestamp::now());
+    let survey = surveyor.survey(look, &memory, now)?;
+    memory.observe(&survey, now);
+    if decide(&survey, &memory, task.is_some(), now) != Step::Fix {
         call.progress.say("the pull request has nothing for the agent now");
         preview.command.clear();
         return Ok(());

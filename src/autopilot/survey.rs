@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
 
 use super::checks::Checks;
 use super::memory::Memory;
@@ -12,6 +13,9 @@ use super::trust::{Trust, Voice};
 use crate::github::{CheckState, Comment, GitHub, Look, Mergeability, PullState, Rules};
 use crate::outcome::{PrState, PrSummary};
 
+/// How long after a head's first check others may still register.
+const REGISTERING: SignedDuration = SignedDuration::from_mins(1);
+
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     pub look: Look,
@@ -20,6 +24,8 @@ pub struct Survey {
     pub rules: Rules,
     /// The head has no checks, and nothing suggests that it ever will.
     pub has_no_ci: bool,
+    /// Checks that earlier commits had, and that this head is too new to have done without.
+    pub late: Vec<String>,
     /// What people with write permission have said since the last look.
     pub news: Vec<Comment>,
 }
@@ -39,7 +45,7 @@ impl Surveyor {
     }
 
     /// Adds what GitHub keeps elsewhere to a look.
-    pub fn survey(&mut self, mut look: Look, memory: &Memory) -> Result<Survey> {
+    pub fn survey(&mut self, mut look: Look, memory: &Memory, now: Timestamp) -> Result<Survey> {
         if look.pr.state != PullState::Open {
             return Ok(Survey { look, ..Survey::default() });
         }
@@ -70,6 +76,10 @@ impl Surveyor {
         if survey.problems().is_empty() && survey.pending().is_empty() && survey.look.withheld.is_none() {
             survey.rules = self.rules(&survey.look)?;
             survey.has_no_ci = survey.checks.all.is_empty() && !self.has_ci(&survey.look)?;
+            let first_check = survey.look.checks.iter().filter_map(|check| check.started_at).min();
+            if first_check.is_some_and(|began| now.duration_since(began).abs() < REGISTERING) {
+                survey.late = survey.checks.missing(&self.github.usual_checks(&survey.look.pr)?);
+            }
         }
         Ok(survey)
     }
@@ -139,7 +149,7 @@ impl Survey {
             head: pr.head.clone(),
             state,
             failing,
-            pending: [unfinished, self.checks.missing(&self.rules.required)].concat(),
+            pending: [unfinished, self.checks.missing(&[&self.rules.required[..], &self.late].concat())].concat(),
             open_threads: self.look.threads.len(),
             rounds,
         }

@@ -1,7 +1,8 @@
-//! Whether a repository has any CI, which tells "no checks yet" from "no checks ever".
+//! What CI a head can expect, which tells a check that is not there yet from one that never will be.
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::graphql::Request;
 use super::{GitHub, PullRequest};
@@ -64,5 +65,18 @@ impl GitHub {
             || list("/repository/pullRequest/commits/nodes")
                 .any(|node| node["commit"]["statusCheckRollup"].is_object())
             || answer.at("/repository/pullRequest/baseRef/target/statusCheckRollup").is_object())
+    }
+
+    /// The names of the checks on the latest commit before the head that has any, or else on the base.
+    pub fn usual_checks(&self, pr: &PullRequest) -> Result<Vec<String>> {
+        let answer =
+            self.query(&Request::in_repository(include_str!("queries/usual.graphql")).number("number", pr.number))?;
+        let nodes = answer.at("/repository/pullRequest/commits/nodes").as_array().into_iter().flatten();
+        let earlier = nodes.rev().map(|node| &node["commit"]).filter(|commit| commit["oid"] != *pr.head);
+        let checks = earlier
+            .chain([answer.at("/repository/pullRequest/baseRef/target")])
+            .find_map(|commit| commit["statusCheckRollup"]["contexts"]["nodes"].as_array());
+        let name = |check: &Value| check["name"].as_str().or(check["context"].as_str()).map(str::to_owned);
+        Ok(checks.into_iter().flatten().filter_map(name).collect())
     }
 }

@@ -20,6 +20,8 @@ pub struct GitHub {
     pub checks: Option<Vec<Value>>,
     /// The commit that the checks are reported for, if not the head.
     pub checked_commit: Option<String>,
+    /// The names of the checks on the commit before the head, and on the base.
+    pub earlier_checks: [Vec<&'static str>; 2],
     pub threads: Vec<Value>,
     pub errors: Vec<Value>,
     pub hides_trees: bool,
@@ -90,6 +92,18 @@ impl GitHub {
                 };
                 let pr = json!({"commits": {"nodes": []}, "baseRef": {"target": {"statusCheckRollup": null}}});
                 json!({"repository": {"root": tree("root"), "workflows": tree("workflows"), "pullRequest": pr}})
+            }
+            "Usual" => {
+                let rollup = |names: &[&str]| {
+                    let nodes: Vec<_> =
+                        names.iter().map(|name| json!({"__typename": "CheckRun", "name": name})).collect();
+                    (!names.is_empty()).then(|| json!({"contexts": {"nodes": nodes}}))
+                };
+                let [previous, base] = &self.earlier_checks;
+                let nodes = [("0".repeat(40), &previous[..]), (self.head(), &["cla"])]
+                    .map(|(oid, names)| json!({"commit": {"oid": oid, "statusCheckRollup": rollup(names)}}));
+                let base = json!({"target": {"statusCheckRollup": rollup(base)}});
+                json!({"repository": {"pullRequest": {"commits": {"nodes": nodes}, "baseRef": base}}})
             }
             "Reply" => {
                 let comment = self.reply(variables["thread"].as_str().unwrap(), &variables["body"]);

@@ -70,6 +70,25 @@ fn checks_that_register_late_are_waited_for() {
 }
 
 #[test]
+fn a_quick_check_on_a_new_head_waits_for_those_that_earlier_commits_had() {
+    let pr = Pr::green();
+    let tick_after = |seconds, earlier_checks| {
+        let mut quick = status("cla", "SUCCESS");
+        quick["createdAt"] = (jiff::Timestamp::now() - jiff::SignedDuration::from_secs(seconds)).to_string().into();
+        pr.github().checks = Some(vec![quick]);
+        pr.github().earlier_checks = earlier_checks;
+        pr.tick()
+    };
+    for earlier in [[vec!["cla", "test"], vec!["deploy"]], [vec![], vec!["test"]]] {
+        assert_eq!(tick_after(0, earlier).ends(75, "ci-pending")["pr"]["pending"], json!(["test"]));
+    }
+    tick_after(0, [vec!["cla"], vec!["deploy"]]).ready();
+    tick_after(61, [vec!["cla", "test"], vec![]]).ready();
+    assert_eq!(pr.github().count("Usual"), 3);
+    pr.assert_no_agent_ran();
+}
+
+#[test]
 fn a_repository_without_ci_is_green_without_checks() {
     let pr = Pr::green();
     pr.github().checks = Some(vec![]);

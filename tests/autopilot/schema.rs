@@ -9,6 +9,11 @@ fn every_query_is_valid_and_the_fake_answers_by_the_schema() {
     let pr = Pr::green();
     pr.github().checks = Some(vec![]);
     pr.handoff(&["autopilot"]).ready();
+    let mut just_now = status("ci", "SUCCESS");
+    just_now["createdAt"] = jiff::Timestamp::now().to_string().into();
+    pr.github().checks = Some(vec![just_now]);
+    pr.github().earlier_checks = [vec!["test"], vec!["deploy"]];
+    pr.tick().ends(75, "ci-pending");
     pr.github().checks = Some(vec![check("test", "QUEUED"), status("ci", "SUCCESS")]);
     pr.github().add_thread(vec![comment("stranger", "Hello."); 101]);
     pr.github().pr["latestReviews"] = json!({"nodes": [review("ann", "APPROVED", "Good.")]});
@@ -20,5 +25,8 @@ fn every_query_is_valid_and_the_fake_answers_by_the_schema() {
     node.arg(format!("{root}/tests/autopilot/schema.mjs")).arg(tools().join("test/"));
     node.arg(format!("{root}/src/github/queries")).arg("../exchanges.json");
 
-    assert_eq!(Finished::of(&mut node).ok(), "find.graphql look.graphql reply.graphql signs.graphql thread.graphql\n");
+    assert_eq!(
+        Finished::of(&mut node).ok(),
+        "find.graphql look.graphql reply.graphql signs.graphql thread.graphql usual.graphql\n"
+    );
 }

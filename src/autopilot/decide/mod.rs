@@ -157,9 +157,9 @@ fn absent(survey: &Survey, memory: &Memory, now: Timestamp) -> Option<Step> {
     } else if is_blocked_by_unseen_rule(survey) {
         "a branch rule that this token cannot see".into()
     } else {
-        // A quick check may pass before the one that failed has even registered.
-        let push = memory.push.as_ref().filter(|push| now.duration_since(push.at) < SETTLING)?;
-        let late = survey.checks.missing(&push.fixed);
+        // A quick check may pass before a slow one, or the one that failed, has even registered.
+        let push = memory.push.as_ref().filter(|push| now.duration_since(push.at) < SETTLING);
+        let late = survey.checks.missing(&[push.map_or(&[][..], |push| &push.fixed), &survey.late].concat());
         return (!late.is_empty()).then(|| Step::Wait(listed(&late)));
     };
     Some(if memory.quiet_since.is_some_and(|since| now.duration_since(since) >= GRACE) {
