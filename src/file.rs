@@ -90,7 +90,7 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Turns "not found" into `None`.
 pub fn optional<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         other => other.map(Some),
     }
 }

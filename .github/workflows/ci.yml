@@ -35,6 +35,6 @@ jobs:
       # scripts/setup installs the other tools, but would need micromamba for this one.
       - name: Install actionlint
         run: test -x .tools/bin/actionlint || GOBIN=$PWD/.tools/bin go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
-      - name: Let the container tests make user namespaces
+      - name: Let the tests make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

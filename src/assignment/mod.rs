@@ -124,7 +124,7 @@ impl Standing {
         let Some(why) = self.doubt else { return Ok(self.assignment) };
         let Assignment { branch, .. } = self.assignment;
         let message = format!(
-            "the assignment of {branch} is uncertain: {why}. Bring its worktree back (`git worktree repair` follows \
+            "the assignment of {branch} is uncertain: {why}. Mend that (`git worktree repair` follows \
              a move), or release it with `handoff takeover {branch}`"
         );
         Err(crate::outcome::Refusal::error(crate::outcome::Reason::NeedsPerson, message))

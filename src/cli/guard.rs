@@ -34,6 +34,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let role = if role == "bstack" { role::BSTACK } else { &role };
     let refusal = guard::check(&Config::load()?, role, &command)?;
-    println!("{}", refusal.as_deref().unwrap_or("Allowed."));
+    // The exit code is the verdict, whether or not anyone reads the words.
+    let _ = super::output::line(refusal.as_deref().unwrap_or("Allowed."));
     Ok(if refusal.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

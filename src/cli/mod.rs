@@ -34,7 +34,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::git::Checkout;
 use crate::outcome::Refusal;
-use crate::run::note;
+use crate::run::{Options, note};
 use crate::store::Store;
 
 const BAD_CALL: u8 = 2;
@@ -103,6 +103,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::process::signals::unblock();
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         if error.use_stderr() {
             discard_result_of(&std::env::args_os().skip(1).collect::<Vec<_>>());
@@ -166,9 +167,12 @@ impl Here {
 fn discard_result_of(args: &[OsString]) {
     let runs = args.first().is_some_and(|command| ["bstack", "autopilot", "run"].iter().any(|name| command == name));
     if runs && args.iter().all(|arg| arg != "--dry-run") {
-        let apart = args.windows(2).find(|pair| pair[0] == "--result-file").map(|pair| Path::new(&pair[1]));
-        let joined = args.iter().find_map(|arg| arg.to_str()?.strip_prefix("--result-file=")).map(Path::new);
-        crate::run::discard_result(apart.or(joined));
+        let path = |flag: &str| {
+            let apart = args.windows(2).find(|pair| pair[0] == flag).map(|pair| PathBuf::from(&pair[1]));
+            apart.or(args.iter().find_map(|arg| arg.to_str()?.strip_prefix(flag)?.strip_prefix('=')).map(PathBuf::from))
+        };
+        Options { result_file: path("--result-file"), worktree: path("--worktree"), ..Options::default() }
+            .discard_result();
     }
 }
 

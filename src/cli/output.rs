@@ -15,7 +15,7 @@ use crate::text;
 /// Makes a call of `bstack`, `autopilot` or `run`, and prints its answer.
 pub fn perform(request: Request, body: impl FnOnce(&mut Call) -> Result<Answer>) -> Result<ExitCode> {
     let (as_json, quiet) = (request.options.json || !std::io::stdout().is_terminal(), request.options.quiet);
-    let tick = Tick::begin().inspect_err(|_| run::discard_result(request.options.result_file.as_deref()))?;
+    let tick = Tick::begin().inspect_err(|_| request.options.discard_result())?;
     let Finished { answer, exit_code, .. } =
         run::perform(request, |call| tick.check(&call.checkout).and_then(|()| body(call)))?;
     let result = match answer {

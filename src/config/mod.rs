@@ -127,6 +127,13 @@ impl Config {
     }
 }
 
+/// `result_file`, even from a config that has a fault in another line.
+pub fn salvage_result_file() -> Option<PathBuf> {
+    let text = text::read_optional(&path().ok()?).ok()??;
+    let in_line = |line: &str| toml_edit::de::from_str::<RunDefaults>(line).ok()?.result_file;
+    Config::parse(&text).map_or_else(|_| text.lines().find_map(in_line), |it| it.run.result_file).map(expand_home)
+}
+
 /// `$XDG_CONFIG_HOME`, or its default.
 pub fn home() -> Result<PathBuf> {
     Ok(etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?.config_dir())

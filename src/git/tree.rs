@@ -15,6 +15,7 @@ use crate::file;
 use crate::process::helper::Helper;
 
 const SNAPSHOTS: &str = "refs/handoff/";
+const CAPTURE_TRIES: usize = 5;
 
 /// One path that differs between two trees.
 pub struct Difference {
@@ -50,11 +51,17 @@ pub struct Trees<'a> {
 impl Trees<'_> {
     /// One git call for a clean checkout. What is under `unlisted` is taken as unchanged.
     pub fn capture(&self, unlisted: &[PathBuf]) -> Result<Capture> {
+        // git fails on a file that is rewritten while it reads, as by a watcher's build.
+        let again = |outcome: Result<Capture>, _| outcome.or_else(|_| self.try_capture(unlisted));
+        (1..CAPTURE_TRIES).fold(self.try_capture(unlisted), again)
+    }
+
+    fn try_capture(&self, unlisted: &[PathBuf]) -> Result<Capture> {
         ensure!(self.checkout.root.is_dir(), "the checkout {} is gone", self.checkout.root.display());
         let (mut capture, mut entries) = self.checkout.uncommitted(unlisted)?;
         for submodule in entries.extract_if(.., |entry| entry.state == State::Inside) {
             let checkout = &Checkout::find(&self.checkout.root.join(&submodule))?;
-            let inside = Trees { checkout, scratch: self.scratch }.capture(unlisted)?;
+            let inside = Trees { checkout, scratch: self.scratch }.try_capture(unlisted)?;
             capture.submodules.extend((!inside.is_clean()).then(|| (submodule.path.display().to_string(), inside)));
         }
         if entries.is_empty() {
@@ -130,6 +137,8 @@ impl Trees<'_> {
     fn copy_index(&self) -> Result<()> {
         let copy = self.scratch.join("index");
         file::remove(&copy)?;
+        // A git that crashed has left its lock.
+        file::remove(&copy.with_extension("lock"))?;
         if let Some(mut index) = file::optional(File::open(self.checkout.git_dir.join("index")))? {
             let mut copy = File::create(copy)?;
             std::io::copy(&mut index, &mut copy)?;
@@ -176,8 +185,8 @@ impl Checkout {
             return Ok(());
         }
         // A mode that is not there gets only a warning.
-        let reversed = apply(&["--reverse", "--check"]).output()?;
-        if !reversed.status.success() || !reversed.stderr.is_empty() {
+        let (reversed, complaint) = super::with_complaint(apply(&["--reverse", "--check"]))?;
+        if !reversed.status.success() || !complaint.is_empty() {
             apply(&[]).bytes()?;
         }
         Ok(())

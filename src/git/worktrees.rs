@@ -19,9 +19,8 @@ pub struct Worktree {
 impl Checkout {
     /// The main checkout first. A list that git warned about may be incomplete, so it is an error.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let output =
-            super::command(&self.common_dir).args(["--git-dir=.", "worktree", "list", "--porcelain", "-z"]).output()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
+        let list = super::command(&self.common_dir).args(["--git-dir=.", "worktree", "list", "--porcelain", "-z"]);
+        let (output, complaint) = super::with_complaint(list)?;
         let complete = output.status.success() && complaint.is_empty() && output.stdout.ends_with(b"\0\0");
         ensure!(complete, "git could not list the worktrees: {}", complaint.trim());
         let mut worktrees: Vec<Worktree> = Vec::new();

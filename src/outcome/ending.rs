@@ -2,7 +2,7 @@ use jiff::{Timestamp, Unit};
 use serde::{Deserialize, Serialize};
 
 use super::provider::ProviderError;
-use super::{Reason, Refusal, RunResult, Status};
+use super::{Reason, Refusal, RunResult, Stage, Status};
 use crate::text;
 
 const LONGEST_TEXT: usize = 32 << 10;
@@ -82,6 +82,11 @@ impl RunResult {
     /// The status and the reason in a few words, such as `failed (timeout)`.
     pub fn headline(&self) -> String {
         self.reason.map_or_else(|| self.status.to_string(), |reason| format!("{} ({reason})", self.status))
+    }
+
+    /// Autopilot's job is a pull request, so it needs no task, and no checkout or agent until there is something to fix.
+    pub fn is_autopilot(&self) -> bool {
+        self.stage == Some(Stage::Autopilot)
     }
 
     /// The agent has had its last word, so a resume with nothing new only repeats it.

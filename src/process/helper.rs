@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::Output;
 use std::time::{Duration, Instant};
@@ -111,7 +112,12 @@ impl Helper {
             let program = self.program.display();
             Refusal::error(Reason::MissingTool, format!("`{program}` was not found; install it or put it on PATH"))
         })?;
-        let handle = self.expression(program).start().with_context(|| format!("cannot start `{name}`"))?;
+        // Files and not pipes, whose end a hook's background job would put off.
+        let (stdout, stderr) = (os::memory_file()?, os::memory_file()?);
+        let handle = self
+            .expression(program, stdout.try_clone()?, stderr.try_clone()?)
+            .start()
+            .with_context(|| format!("cannot start `{name}`"))?;
         while handle.wait_timeout(self.deadline.min(SIGNAL_CHECK))?.is_none() {
             // Ctrl-C does not reach a detached command, so a second one is passed on.
             let cut_short = self.detached && signals::count() > signals_borne;
@@ -124,7 +130,8 @@ impl Helper {
                 bail!("`{name}` did not finish within {} s", self.deadline.as_secs());
             }
         }
-        let output = handle.into_output()?;
+        let output =
+            Output { status: handle.into_output()?.status, stdout: contents(stdout)?, stderr: contents(stderr)? };
         tracing::debug!(status = output.status.code(), elapsed = ?started.elapsed(), "{name}");
         Ok(output)
     }
@@ -133,7 +140,8 @@ impl Helper {
     pub fn bytes(self) -> Result<Vec<u8>> {
         let name = self.describe();
         let output = self.output()?;
-        let cause = String::from_utf8_lossy(&output.stderr);
+        let said = String::from_utf8_lossy(&output.stderr);
+        let cause = if said.trim().is_empty() { output.status.to_string().into() } else { said };
         ensure!(output.status.success(), "`{name}` failed: {}", text::tail(cause.trim(), 2000));
         Ok(output.stdout)
     }
@@ -154,10 +162,10 @@ impl Helper {
         text::head(&text::mask(&words.join(" ")), 200).to_owned()
     }
 
-    fn expression(&mut self, program: PathBuf) -> duct::Expression {
-        let mut command = duct::cmd(program, &self.args).stderr_capture().unchecked();
+    fn expression(&mut self, program: PathBuf, stdout: File, stderr: File) -> duct::Expression {
+        let mut command = duct::cmd(program, &self.args).stderr_file(stderr).unchecked();
         command = self.input.take().map_or_else(|| command.stdin_null(), |bytes| command.stdin_bytes(bytes));
-        command = self.output_file.take().map_or_else(|| command.stdout_capture(), |file| command.stdout_file(file));
+        command = command.stdout_file(self.output_file.take().unwrap_or(stdout));
         // The innermost setting wins in duct, and the last one given should.
         for (name, value) in self.env.iter().rev() {
             command = value.as_ref().map_or_else(|| command.env_remove(name), |value| command.env(name, value));
@@ -173,4 +181,10 @@ impl Helper {
         }
         command
     }
+}
+
+fn contents(mut file: File) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -2,7 +2,7 @@
 
 pub mod helper;
 pub mod os;
-mod signals;
+pub mod signals;
 mod supervisor;
 pub mod sweep;
 mod tail;

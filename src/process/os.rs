@@ -1,5 +1,6 @@
 //! The calls that only Linux has.
 
+use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -40,6 +41,11 @@ pub fn adopt_orphans(on: bool) -> std::io::Result<()> {
 /// Lets a fast writer fill a whole read before it has to wait.
 pub fn widen_pipe(pipe: impl AsFd, bytes: usize) {
     let _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
+}
+
+/// A file with no name that lives in memory.
+pub fn memory_file() -> std::io::Result<File> {
+    Ok(rustix::fs::memfd_create("handoff", rustix::fs::MemfdFlags::CLOEXEC)?.into())
 }
 
 /// Whether this process was started under `nohup`.

@@ -12,6 +12,16 @@ pub fn count() -> usize {
     COUNT.load(Ordering::Relaxed)
 }
 
+/// A caller may have left signals blocked, and then neither a child's exit nor a request to stop would be heard.
+pub fn unblock() {
+    let mut none = std::mem::MaybeUninit::uninit();
+    // SAFETY: the first call fills the set that the second reads.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
+    }
+}
+
 /// Ctrl-C, SIGTERM and SIGHUP. From its making on they are remembered, and no longer end the process.
 pub struct Signals {
     streams: Vec<(i32, Signal)>,

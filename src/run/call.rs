@@ -40,6 +40,11 @@ impl Request {
         Self { options, stage: Some(stage), role: Some(role.to_owned()), ..Self::default() }
     }
 
+    /// False where the outcome is a parent's, or the person's.
+    pub(super) fn is_job(&self) -> bool {
+        self.parent.is_none() && !self.at_desk
+    }
+
     pub(super) fn blank_result(&self) -> RunResult {
         RunResult {
             schema: 1,
@@ -77,11 +82,10 @@ pub struct Call {
 
 impl Call {
     pub(super) fn new(request: Request) -> Result<Self> {
-        let mut result = request.blank_result();
+        let (mut result, is_job) = (request.blank_result(), request.is_job());
         let Request { options, stage, role, at_desk, parent } = request;
         let mut config = Config::load()?;
-        if parent.is_some() || at_desk {
-            // These are about a job's outcome, which is the parent's, or the person's.
+        if !is_job {
             (config.run.result_file, config.run.notify, config.run.max_cost) = (None, None, None);
             config.run.verify.clear();
         }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::Run;
 use crate::file;
 use crate::git::{Capture, Checkout, Trees};
-use crate::outcome::{Reason, Refusal, Stage};
+use crate::outcome::{Reason, Refusal};
 use crate::role::GitRight;
 use crate::store::{Place, Record, RunFolder};
 
@@ -34,13 +34,13 @@ pub(super) fn bring_along(checkout: &Checkout, folder: &RunFolder, record: &mut 
     }
     let missing = |cause: anyhow::Error| {
         let message = format!(
-            "this run's work is not in {}: {cause:#}. Check out the commit that it started from, or start anew without --resume",
+            "this run's work is not in {}: {cause:#}. Check out the commit that it started from, with those files unchanged, or start anew without --resume",
             checkout.root.display()
         );
         Refusal::error(Reason::NeedsPerson, message)
     };
     // Autopilot starts from the pull request, and makes again any fix that was not pushed.
-    let is_autopilot = record.result.stage == Some(Stage::Autopilot);
+    let is_autopilot = record.result.is_autopilot();
     if !is_autopilot && let Some(path) = submodule_left_behind(checkout, record)? {
         let root = checkout.root.display();
         let message = format!(
@@ -113,7 +113,13 @@ impl Run<'_> {
     /// The checkout as it is now, with no account of who changed it.
     pub fn capture(&mut self) -> Result<Capture> {
         let scratch = self.scratch()?.path.clone();
-        Trees { checkout: &self.call.checkout, scratch: &scratch }.capture(&self.call.unlisted())
+        let checkout = &self.call.checkout;
+        Trees { checkout, scratch: &scratch }.capture(&self.call.unlisted()).with_context(|| {
+            format!(
+                "cannot save the uncommitted work; `git add --all` must be able to succeed in {}",
+                checkout.root.display()
+            )
+        })
     }
 
     /// Looks at the checkout. What differs from the last look is the agent's if one was started in between.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::call::now;
 use super::perform::News;
 use super::{Run, plan};
-use crate::outcome::{Ending, Reason, RunResult, Stage};
+use crate::outcome::{Ending, Reason, RunResult};
 use crate::{assignment, text};
 
 impl Run<'_> {
@@ -33,7 +33,7 @@ impl Run<'_> {
         let streak = plan::streak(self.record.streak, ending.reason, unchanged);
         let unattended = !self.call.at_desk;
         // Autopilot's looks are free, and it has its own rules for giving up.
-        let counts = unattended && (self.agent_ran || self.record.result.stage != Some(Stage::Autopilot));
+        let counts = unattended && (self.agent_ran || !self.record.result.is_autopilot());
         self.record.streak = if counts { streak } else { self.record.streak };
         let ending = plan::unless_futile(ending, streak.filter(|_| counts));
         let result = &mut self.record.result;

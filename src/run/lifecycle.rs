@@ -7,7 +7,7 @@ use super::claim::Claim;
 use super::shift::PushScope;
 use super::{Answer, Call, breach, job};
 use crate::config::Lead;
-use crate::outcome::{Ending, Reason, Refusal, RunResult, Stage};
+use crate::outcome::{Ending, Reason, Refusal, RunResult};
 use crate::role::Role;
 use crate::store::{FolderLock, Place, Record, RunFolder, Scratch, SessionLock};
 
@@ -117,7 +117,7 @@ impl Run<'_> {
     }
 
     fn begin(&mut self) -> Result<()> {
-        let needs_agent = self.record.result.stage != Some(Stage::Autopilot) || self.call.at_desk;
+        let needs_agent = !self.record.result.is_autopilot() || self.call.at_desk;
         if needs_agent && !self.verify_only {
             self.locate_harness()?;
         }

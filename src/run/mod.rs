@@ -29,7 +29,7 @@ mod watch;
 pub use call::{Call, Request};
 pub use lifecycle::Run;
 pub use options::Options;
-pub use perform::{Answer, Finished, Preview, discard_result, perform};
+pub use perform::{Answer, Finished, Preview, perform};
 pub use progress::note;
 pub use shift::PushScope;
 pub use typed::Typed;

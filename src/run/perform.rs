@@ -8,13 +8,11 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::call::now;
-use super::{Call, Request};
-use crate::config::Config;
-use crate::git::Checkout;
+use super::{Call, Options, Request};
 use crate::outcome::{Ending, Reason, Refusal, RunResult};
 use crate::process::helper::Helper;
 use crate::store::ResultFile;
-use crate::{beads, text};
+use crate::{beads, config, git, text};
 
 pub enum Answer {
     Result(Box<RunResult>),
@@ -40,22 +38,18 @@ pub struct Finished {
 
 /// An `Err` is a fault in the call itself: exit 2, with no result.
 pub fn perform(request: Request, body: impl FnOnce(&mut Call) -> Result<Answer>) -> Result<Finished> {
-    let (flag, dry_run) = (request.options.result_file.clone(), request.options.dry_run);
+    let options = request.options.clone();
     let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
-    let clash = real(&flag).is_some() && real(&flag) == real(&request.options.task_file);
+    let clash = real(&options.result_file).is_some() && real(&options.result_file) == real(&options.task_file);
     ensure!(!clash, "--result-file would overwrite --task-file; choose another");
-    let blank = request.blank_result();
+    let (blank, is_job) = (request.blank_result(), request.is_job());
     let mut call = match Call::new(request) {
         Ok(call) => call,
         Err(error) => {
-            let refusal = refused(blank, error);
-            let file = flag.filter(|_| !dry_run);
-            match (&refusal, &file) {
-                (Ok(result), Some(path)) => drop(ResultFile::new(path)?.write(result)?),
-                (Err(_), _) if !dry_run => discard_result(file.as_deref()),
-                _ => {}
-            }
-            return Ok(finished(refusal?, None));
+            let file = is_job.then(|| options.likely_result_file()).flatten();
+            let refusal = refused(blank, error).inspect_err(|_| file.iter().for_each(ResultFile::discard))?;
+            file.map(|mut file| file.write(&refusal)).transpose()?;
+            return Ok(finished(refusal, None));
         }
     };
     let answer = call.begin().and_then(|()| body(&mut call));
@@ -78,11 +72,22 @@ pub fn perform(request: Request, body: impl FnOnce(&mut Call) -> Result<Answer>)
     Ok(Finished { agent_ran: call.news.agent_ran, ..finished(result, signal) })
 }
 
-/// For a call too wrong to begin: removes the result that an earlier one left at `flag`, or at the config's path.
-pub fn discard_result(flag: Option<&Path>) {
-    let configured = || Config::load().ok()?.result_file(&Checkout::find(Path::new(".")).ok()?);
-    let path = flag.map(Path::to_owned).or_else(configured);
-    path.and_then(|path| ResultFile::new(&path).ok()).iter().for_each(ResultFile::discard);
+impl Options {
+    /// For a call too wrong to begin: removes the result that an earlier one left.
+    pub fn discard_result(&self) {
+        self.likely_result_file().iter().for_each(ResultFile::discard);
+    }
+
+    /// Found without git or a valid config, since either may be what is wrong.
+    fn likely_result_file(&self) -> Option<ResultFile> {
+        let configured = || {
+            let path = config::salvage_result_file()?;
+            let folder = self.worktree.as_deref().unwrap_or(Path::new(".")).canonicalize().unwrap_or_default();
+            let root = folder.ancestors().find(|root| git::git_dir_of(root).is_some() && root.is_absolute());
+            root.map(|root| root.join(&path)).or(path.is_absolute().then_some(path))
+        };
+        ResultFile::new(&self.result_file.clone().or_else(configured).filter(|_| !self.dry_run)?).ok()
+    }
 }
 
 fn refused(mut result: RunResult, error: anyhow::Error) -> Result<RunResult> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::outcome::{Ending, Reason, RunResult, Stage, Status};
+use crate::outcome::{Ending, Reason, RunResult, Status};
 use crate::store::Streak;
 
 /// Limits lift early, so a parked run is tried at least this often.
@@ -40,7 +40,7 @@ pub fn plan(stored: &RunResult, asked: Asked) -> Plan {
         Some(Reason::Budget) if !asked.budget_left => Plan::Repeat("pass a higher --max-cost to go on"),
         _ if finished && asked.again => Plan::Start,
         // What is new for autopilot is on the pull request, so its own loop decides.
-        _ if asked.now || asked.anything_new || stored.stage == Some(Stage::Autopilot) => Plan::Continue,
+        _ if asked.now || asked.anything_new || stored.is_autopilot() => Plan::Continue,
         None if stored.status == Status::Ready && asked.new_verify => Plan::Verify,
         Some(Reason::NoProgress) => Plan::Repeat("give a new task, or pass --now to try once more"),
         _ if finished => Plan::Repeat("pass --now to continue it, or --again to start afresh"),

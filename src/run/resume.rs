@@ -8,7 +8,7 @@ use super::lifecycle::Opening;
 use super::perform::Preview;
 use super::plan::{self, Asked, Plan};
 use super::{Answer, Call, Run, changes, job};
-use crate::outcome::{Ending, HarnessKind, Reason, Refusal, RunResult, Stage, Usage};
+use crate::outcome::{Ending, HarnessKind, Reason, Refusal, RunResult, Usage};
 use crate::store::{Record, SessionLock};
 use crate::{file, text};
 
@@ -92,7 +92,7 @@ impl Call {
             }));
         }
         // Autopilot's patch belongs on the pull request's head, which only a round checks out.
-        let elsewhere = record.result.stage != Some(Stage::Autopilot) && changes::is_fresh(&self.checkout, &record)?;
+        let elsewhere = !record.result.is_autopilot() && changes::is_fresh(&self.checkout, &record)?;
         if elsewhere || record != *stored {
             self.store.create()?;
             let _session = self.lock_unchanged(stored)?;
@@ -135,7 +135,7 @@ impl Call {
             record.result.name = record.result.name.or(finished.result.name.clone());
         }
         self.absorb(&mut record, issue.as_ref());
-        let is_autopilot = record.result.stage == Some(Stage::Autopilot);
+        let is_autopilot = record.result.is_autopilot();
         let has_job = !record.pending.is_empty() || is_autopilot || self.at_desk || self.has_messages()?;
         ensure!(has_job, "the finished run has no task to do again; give one");
         self.superseded = finished.map(|finished| finished.id);

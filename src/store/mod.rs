@@ -23,6 +23,8 @@ pub use place::{Place, Repository};
 pub use record::{Record, Streak};
 pub use result_file::ResultFile;
 pub use runs::RunFolder;
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 pub use scratch::Scratch;
 
 use crate::git::Checkout;
@@ -42,18 +44,23 @@ pub struct Store {
 impl Store {
     /// Writes nothing.
     pub fn of(checkout: &Checkout) -> Result<Self> {
-        let Some(chosen) = config::path_variable(STATE_VARIABLE) else {
-            return Ok(Self { root: checkout.common_dir.join("handoff"), shared: false });
-        };
-        let root = real_path(&chosen)?;
+        let chosen = config::path_variable(STATE_VARIABLE).as_deref().map(real_path).transpose()?;
+        let (shared, root) = (chosen.is_some(), chosen.unwrap_or_else(|| checkout.common_dir.join("handoff")));
+        let shown = root.display();
         let fit = !checkout.root.starts_with(&root) && (root.is_dir() || !root.exists());
-        ensure!(fit, "{STATE_VARIABLE} is {}; give the state a folder of its own", root.display());
-        Ok(Self { root, shared: true })
+        ensure!(fit || !shared, "{STATE_VARIABLE} is {shown}; give the state a folder of its own");
+        let is_open = access(&root, Access::READ_OK | Access::EXEC_OK) != Err(Errno::ACCESS);
+        ensure!(
+            is_open,
+            "the state in {shown} is another user's; change its owner, or set {STATE_VARIABLE} to a folder of yours"
+        );
+        Ok(Self { root, shared })
     }
 
     /// Makes the folder, private and hidden from git, as a copy of it may have stopped being.
     pub fn create(&self) -> Result<()> {
-        file::make_folder(&self.root)?;
+        file::make_folder(&self.root)
+            .with_context(|| format!("set {STATE_VARIABLE} to a folder that you can write to"))?;
         if self.root.metadata()?.permissions().mode() & 0o077 != 0 {
             let is_ours = |path: &PathBuf| FOLDERS.iter().any(|name| path.ends_with(name));
             let (ours, others): (Vec<_>, Vec<_>) = file::list(&self.root)?.into_iter().partition(is_ours);

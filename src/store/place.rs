@@ -1,7 +1,9 @@
 //! Which repository and checkout a run belongs to, across moves, clones and machines.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,8 @@ pub struct Place {
 
 impl Place {
     pub fn of(checkout: &Checkout) -> Result<Self> {
+        // A container's overlay makes a folder anew at its first write, so that must come before its identity is read.
+        let _ = File::open(&checkout.git_dir).and_then(|folder| folder.set_modified(SystemTime::now()));
         Ok(Self {
             clone: file::identity(&checkout.common_dir),
             checkout: file::identity(&checkout.git_dir),

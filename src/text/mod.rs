@@ -26,11 +26,10 @@ pub fn read(source: impl Read) -> Result<String> {
 
 /// Like [`read`], for a file that need not exist.
 pub fn read_optional(path: &Path) -> Result<Option<String>> {
-    match std::fs::File::open(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        file => file.map_err(Into::into).and_then(read).map(Some),
-    }
-    .with_context(|| format!("cannot read {}", path.display()))
+    let file = crate::file::optional(std::fs::File::open(path));
+    file.map_err(Into::into)
+        .and_then(|file| file.map(read).transpose())
+        .with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Spells out control characters, and breaks up workflow commands, so that neither a terminal nor CI obeys them.

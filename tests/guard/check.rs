@@ -84,3 +84,12 @@ fn huge_and_deep_commands_get_a_verdict() {
         assert_contains(finished.stdout, "(undecided)");
     }
 }
+
+#[test]
+fn the_verdict_stands_when_nobody_reads_it() {
+    let scene = Scene::new();
+    let (_, closed) = std::io::pipe().unwrap();
+    let mut check = scene.command(HANDOFF);
+    check.args(["guard", "check", "--role", "builder", "git push"]).stdout(closed);
+    assert_eq!(check.status().unwrap().code(), Some(1));
+}

@@ -31,6 +31,25 @@ fn a_bad_call_is_exit_2_with_nothing_stored_and_no_old_result_left() {
 }
 
 #[test]
+fn the_configs_result_file_shows_no_earlier_outcome_when_git_the_config_or_an_option_is_at_fault() {
+    let mut scene = Scene::new();
+    let after = |scene: &Scene, fault: &str, args: &[&str]| {
+        scene.configure("config.toml", format!("[run]\n{fault}\nresult_file = 'out/result.json'"));
+        scene.write("out/result.json", r#"{"status":"ready"}"#);
+        scene.handoff_in("../home", &[&["bstack", "A", "--worktree", "../repo/out"], args].concat())
+    };
+    for (fault, args, cause) in
+        [("modle = 'x'", &[][..], "modle"), ("model = 'x", &[], "line 2"), ("", &["--x"], "--x")]
+    {
+        after(&scene, fault, args).rejected(cause);
+        assert!(!scene.exists("out/result.json"), "{cause}");
+    }
+    let call = after(scene.set("PATH", "/nowhere"), "", &[]);
+    call.ends(3, "missing-tool");
+    assert_eq!(scene.read("out/result.json"), call.stdout);
+}
+
+#[test]
 fn a_result_path_that_cannot_serve_is_found_before_any_tokens_are_spent() {
     let scene = Scene::with([]);
     scene.handoff(&["bstack", "A", "--result-file", "README.md/result.json"]).rejected("cannot write the result file");
@@ -94,4 +113,21 @@ fn a_tilde_that_no_shell_has_seen_is_the_home_folder() {
     let command = &scene.handoff(&["bstack", "A", "--dry-run"]).json()["command"];
     assert_eq!(command[0], json!(scene.home.join("bin/pi")));
     assert_contains(command.to_string(), &format!("\"{}/state/runs/", scene.home.display()));
+}
+
+#[test]
+fn a_state_folder_that_cannot_be_used_names_the_variable_that_moves_it() {
+    let scene = Scene::new();
+    // In a user namespace with no ids, modes bind root too.
+    let call = || Finished::of(scene.command("unshare").args(["--user", HANDOFF, "bstack", "A"]));
+    for (trouble, cure) in [("chmod a-w .git", "chmod u+w .git"), ("mkdir -m 0 .git/handoff", "rmdir .git/handoff")] {
+        scene.sh(trouble);
+        call().rejected("set HANDOFF_STATE_DIR");
+        scene.sh(cure);
+    }
+}
+
+#[test]
+fn a_service_account_with_no_home_folder_has_no_config() {
+    Scene::new().set("HOME", "/dev/null").handoff(&["bstack", "A", "--dry-run"]).ok();
 }

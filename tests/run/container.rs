@@ -1,4 +1,4 @@
-//! In a container's PID namespace, the ids of the caller's session, group and parent all read as 0.
+//! In a container, the ids of the caller's session, group and parent read as 0, and the files are an overlay's.
 
 use crate::support::*;
 
@@ -31,4 +31,17 @@ fn a_live_run_is_seen_from_another_container_and_stopped_from_the_host() {
     scene.handoff(&["stop"]).ok();
     running.wait().ends(143, "interrupted");
     assert_eq!(contained(&scene, &["bstack", "--resume"]).wait().ready()["resumed"], true);
+}
+
+#[test]
+fn a_checkout_from_the_image_stays_the_runs_own_so_a_tick_brings_no_discarded_work_back() {
+    let mut scene = Scene::with([bash("echo agent >> README.md"), ready()]);
+    scene.set("HANDOFF_STATE_DIR", scene.root.join("state"));
+    let script = format!(
+        "cd ..; mkdir layers app; mount -t tmpfs none layers; mkdir layers/upper layers/work; cp -a repo layers/image
+        mount -t overlay none -o userxattr,lowerdir=layers/image,upperdir=layers/upper,workdir=layers/work app; cd app
+        {HANDOFF} bstack A --resume -q; git status --short; git restore .; {HANDOFF} bstack A --resume -q; git status --short"
+    );
+    let call = Finished::of(scene.command("unshare").args(["--map-root-user", "--mount", "bash", "-ec", &script]));
+    assert_eq!(call.ok(), " M README.md\n");
 }

@@ -189,3 +189,14 @@ fn notify_hears_each_change_of_outcome_once_and_cannot_alter_it() {
     assert_eq!(scene.read("../heard"), first.stdout + &last.stdout);
     assert_eq!(scene.last_request().last("tool").trim(), "[]");
 }
+
+#[test]
+fn a_job_that_notify_leaves_in_the_background_is_not_waited_for() {
+    let scene = Scene::with([ready()]);
+    let job = "timeout 60 sh -c 'until [ -e ../go ]; do sleep 0.05; done'; echo noise; touch ../sent";
+    scene.configure("config.toml", format!("[run]\nnotify = \"({job}) &\""));
+    let call = scene.handoff(&["bstack", "A"]);
+    assert!(!call.stderr.contains("notify"), "{call:?}");
+    scene.write("../go", "");
+    scene.await_file("../sent");
+}

@@ -170,6 +170,23 @@ fn a_copy_of_the_state_brings_the_work_to_a_fresh_clone_or_says_that_it_cannot()
 }
 
 #[test]
+fn gits_traces_notices_and_diff_options_do_not_affect_a_patch_or_an_assignment() {
+    let mut scene = Scene::with([bash("sed -i s/b/new/ list"), always(ready())]);
+    scene.set("HANDOFF_STATE_DIR", scene.root.join("state")).set("GIT_TRACE", "1").set("GIT_DIFF_OPTS", "-u0");
+    scene.sh("git config --global core.fsyncObjectFiles true
+        printf '%s\\n' a b c > list; git add .; git commit -qm list; git push -q");
+    scene.handoff(&["bstack", "The job"]).ready();
+    for (machine, set_up) in [("second", "true"), ("third", "sed -i s/b/new/ list")] {
+        move_to_another_machine(&mut scene, machine);
+        scene.sh(set_up);
+        scene.handoff(&["bstack", "--resume"]).ready();
+        assert_eq!(scene.read("list"), "a\nnew\nc\n");
+    }
+    scene.handoff(&["bstack", "Another", "--branch", "side"]).ready();
+    assert_eq!(scene.status()["assignments"][0]["state"], "paused");
+}
+
+#[test]
 fn a_patch_that_also_applies_in_reverse_is_not_taken_to_be_there() {
     for (edit, expected) in [("chmod +x twins", "755 1"), ("sed -i '11a fix' twins", "644 2")] {
         let mut scene = Scene::with([bash(edit), ready()]);

@@ -42,6 +42,15 @@ fn under_nohup_a_hangup_is_ignored() {
 }
 
 #[test]
+fn signals_that_the_caller_blocked_are_heard() {
+    let scene = Scene::with([bash("touch ../begun; sleep 300")]);
+    let running = Running::start(scene.command("env").args(["--block-signal", HANDOFF, "bstack", "A"]));
+    scene.await_file("../begun");
+    scene.handoff(&["stop"]).ok();
+    running.wait().ends(143, "interrupted");
+}
+
+#[test]
 fn a_second_signal_kills_a_harness_that_ignores_the_first() {
     let mut scene = Scene::new();
     scene.wrap_pi("trap 'touch ../asked' TERM; touch ../begun; while :; do sleep 1; touch ../alive; done");

@@ -236,3 +236,20 @@ fn an_extension_may_adjust_a_command_and_the_guard_judges_the_outcome() {
         assert_eq!(scene.handoff(&["run", "--role", role, "A"]).ready()["guard_blocks"][0]["rule"], "force");
     }
 }
+
+#[test]
+fn a_git_that_crashes_on_a_changing_file_is_tried_again_and_named_if_it_keeps_crashing() {
+    let scene = Scene::with([bash("touch work"), ready()]);
+    let crash = |times: u8| {
+        scene.write("../crashes", "");
+        let script = format!(
+            r#"if [[ $* == *update-index* ]] && (($(wc -l < ../crashes) < {times})); then
+            echo >> ../crashes; touch "$GIT_INDEX_FILE.lock"; ulimit -c 0; kill -BUS $$; fi; exec /usr/bin/git "$@""#
+        );
+        scene.program("git", &script);
+    };
+    crash(2);
+    assert_eq!(scene.handoff(&["bstack", "A"]).ready()["changed_files"], json!(["work"]));
+    crash(99);
+    scene.handoff(&["bstack", "B"]).rejected("SIGBUS");
+}
