@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::denial::{Denial, Rule};
 use super::folder::Setup;
 use super::journal;
-use super::place::Worktree;
+use super::place::{self, Worktree};
 use super::policy::{Action, GitCall, Policy, among};
 use super::probe::Probe;
 use super::trace::{self, Stray};
@@ -39,14 +39,19 @@ impl Stray {
         let action = Action::of(&call);
         let Some(worktree) = self.worktree.as_ref().filter(|_| action.runs_hooks()) else { return Ok(None) };
         let verdict = policy.judge_git(&call, &action, &|_| None);
+        // A checkpoint tool keeps a repository of its own for these same files.
+        let named = self.git_dir.as_ref().filter(|it| it.is_absolute() || worktree.join(it).exists());
+        let other = named.map(|it| place::resolve(&worktree.join(it))).filter(|it| !policy.covers(it));
         if let Action::Push(push) = &action {
-            let there = ["-C".into(), worktree.into()];
+            let mut there = vec!["-C".into(), worktree.into()];
+            there.extend(other.into_iter().flat_map(|git_dir| ["--git-dir".into(), git_dir.into()]));
             if !self.succeeded || !Probe::new(setup, &there).concerns(policy, Some(push))? {
                 return Ok(None);
             }
             return Ok(verdict.err().or(self.forbidden_destination(policy, worktree)?));
         }
-        let is_ours = Worktree::at(worktree).is_some_and(|worktree| worktree.common_dir == policy.common_dir);
+        let is_ours =
+            other.is_none() && Worktree::at(worktree).is_some_and(|worktree| worktree.common_dir == policy.common_dir);
         let Some(denial) = verdict.and_then(|()| policy.grants(Rule::Commit)).err().filter(|_| is_ours) else {
             return Ok(None);
         };

@@ -1,6 +1,5 @@
 //! The files of an installed guard. They lie beside the shim, so a cleared environment changes nothing.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,10 @@ use super::policy::Policy;
 use super::{linux, place};
 
 const SETUP: &str = "guard.json";
+const BIN: &str = "guard-bin";
+
+/// The name of the folder of links that outlast a call. Each stands for the shim of whichever run starts it.
+pub const LASTING_BIN: &str = "handoff-shims";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder(PathBuf);
@@ -35,22 +38,34 @@ impl Folder {
     }
 
     pub fn of_bin(bin: &Path) -> Option<Self> {
-        bin.parent().filter(|folder| bin.ends_with("guard-bin") && folder.join(SETUP).is_file()).map(Self::at)
+        Self::named_by(bin).filter(|folder| folder.setup().is_file())
     }
 
-    /// The folder whose shim started this process, maybe through further links.
-    pub fn of_shim() -> Result<Self> {
+    fn named_by(bin: &Path) -> Option<Self> {
+        bin.parent().filter(|_| bin.ends_with(BIN)).map(Self::at)
+    }
+
+    /// The folder whose shim started this process, maybe through further links. `None` outside any run.
+    pub fn of_shim() -> Result<Option<Self>> {
         let started = std::path::absolute(linux::started_as())?;
         let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+        let guard = |bin: PathBuf| {
+            if bin.ends_with(LASTING_BIN) { Some(Self::on_paths().next()) } else { Self::of_bin(&bin).map(Some) }
+        };
         std::iter::successors(Some(started), target)
-            .find_map(|link| Self::of_bin(&place::resolve(link.parent()?)))
+            .find_map(|link| guard(place::resolve(link.parent()?)))
             .context("its files are gone, so the run has ended")
     }
 
     /// The guard of the run that this process is part of, even if its variables were cleared on the way.
     pub fn inherited() -> Option<Self> {
-        let on_path = |path: &OsStr| std::env::split_paths(path).find_map(|bin| Self::of_bin(&bin));
-        std::env::var_os("PATH").into_iter().chain(linux::ancestors_paths()).find_map(|path| on_path(&path))
+        Self::on_paths().find(|folder| folder.setup().is_file())
+    }
+
+    /// Nearest first, whether or not their files are still there.
+    fn on_paths() -> impl Iterator<Item = Self> {
+        let paths = std::env::var_os("PATH").into_iter().chain(linux::ancestors_paths());
+        paths.flat_map(|path| std::env::split_paths(&path).filter_map(|bin| Self::named_by(&bin)).collect::<Vec<_>>())
     }
 
     pub fn load(&self) -> Result<Setup> {
@@ -66,9 +81,9 @@ impl Folder {
         self.0.join(SETUP)
     }
 
-    /// First on PATH, and git's exec path too, since git puts that first for its children.
+    /// On PATH, and git's exec path too, since git puts that first for its children.
     pub fn bin(&self) -> PathBuf {
-        self.0.join("guard-bin")
+        self.0.join(BIN)
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -87,11 +102,6 @@ impl Folder {
     pub fn tripwire(&self) -> PathBuf {
         self.0.join("tripwire.gitconfig")
     }
-
-    /// `TMPDIR` in the sandbox.
-    pub fn scratch(&self) -> PathBuf {
-        self.0.join("tmp")
-    }
 }
 
 impl Setup {
@@ -99,4 +109,11 @@ impl Setup {
     pub fn policies(&self) -> impl Iterator<Item = &Policy> {
         std::iter::once(&self.policy).chain(&self.outer)
     }
+}
+
+/// The copies of a program on PATH that are no guard's shim.
+pub fn real(program: &str) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let is_real = |folder: &PathBuf| folder.is_absolute() && !folder.ends_with(BIN) && !folder.ends_with(LASTING_BIN);
+    folders.into_iter().filter(is_real).filter_map(move |folder| crate::process::locate(folder.join(program)))
 }

@@ -52,9 +52,12 @@ pub fn intercept() -> Option<ExitCode> {
     let program = args.next()?;
     let args: Vec<OsString> = args.collect();
     let outcome = match (Path::new(&program).file_name()?.to_str()?, args.as_slice()) {
-        ("git", _) => Folder::of_shim().and_then(|folder| shim::git(&folder, args)),
-        ("gh", _) => Folder::of_shim().and_then(|folder| shim::gh(&folder, &args)),
-        (tripwire::HELPER, _) => Folder::of_shim().and_then(|folder| tripwire::trip(&folder, &args)),
+        (name @ ("git" | "gh" | tripwire::HELPER), _) => Folder::of_shim().and_then(|folder| match (name, folder) {
+            (_, None) => shim::step_aside(name, &args),
+            ("git", Some(folder)) => shim::git(&folder, args),
+            ("gh", Some(folder)) => shim::gh(&folder, &args),
+            (_, Some(folder)) => tripwire::trip(&folder, &args),
+        }),
         (_, [word, folder]) if word == tool_hook::WORD => tool_hook::run(&Folder::at(folder)),
         (_, [word, folder, command]) if word == sandbox::WORD => sandbox::run(&Folder::at(folder), command),
         _ => return None,

@@ -1,16 +1,20 @@
 //! Runs a read-only role's shell command where the kernel refuses its writes.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
+use tempfile::{Builder, TempDir};
 
 use super::denial::Rule;
 use super::folder::{Folder, Setup};
 use super::place::{self, Place};
+use super::policy::Policy;
 use super::{journal, linux};
 
 /// The first argument that makes `handoff` the launcher.
@@ -23,12 +27,20 @@ pub fn shell() -> OsString {
     crate::process::locate("bash").map_or_else(|| "sh".into(), Into::into)
 }
 
+/// Outside the repository if it can be, so that git finds none there, and short enough to hold a socket.
+pub fn make_temp(policy: &Policy) -> Result<TempDir> {
+    let usual = [std::env::temp_dir(), "/tmp".into()].into_iter().filter_map(|folder| folder.canonicalize().ok());
+    let outside = usual.filter(|folder| !folder.starts_with(&policy.root) && !folder.starts_with(&policy.common_dir));
+    let make =
+        |folder| Builder::new().prefix("handoff-").permissions(Permissions::from_mode(0o700)).tempdir_in(folder).ok();
+    outside.chain([policy.folder.path().into()]).find_map(make).context("cannot make a temp folder; set TMPDIR")
+}
+
 pub fn run(folder: &Folder, command: &OsStr) -> Result<ExitCode> {
     let setup = folder.load()?;
-    std::fs::create_dir_all(folder.scratch())?;
     linux::confine_writes(&writable(&setup))?;
     let mut shell = Command::new(shell());
-    shell.args(["-c".as_ref(), "--".as_ref(), command]).env("TMPDIR", folder.scratch());
+    shell.args(["-c".as_ref(), "--".as_ref(), command]).envs(setup.policy.temp.iter().map(|temp| ("TMPDIR", temp)));
     let mut child = shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("cannot start the shell")?;
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("the shell has no output")?;
     // The kernel tells only the program that it refused, so the complaint is the one sign of a block.
@@ -77,6 +89,6 @@ fn writable(setup: &Setup) -> Vec<PathBuf> {
     }
     let shared = SHARED_SCRATCH.iter().map(|folder| place::resolve(Path::new(folder)));
     writable.extend(shared.filter(|folder| !guarded.iter().any(|path| path.starts_with(folder))));
-    writable.push(setup.policy.folder.scratch());
+    writable.extend(setup.policy.temp.clone());
     writable
 }

@@ -27,12 +27,16 @@ struct Event {
     argv: Option<Vec<String>>,
     worktree: Option<PathBuf>,
     code: Option<i32>,
+    param: Option<String>,
+    value: Option<PathBuf>,
 }
 
 /// A git that missed the shim.
 pub struct Stray {
     pub argv: Vec<String>,
     pub worktree: Option<PathBuf>,
+    /// What `--git-dir` or `GIT_DIR` named.
+    pub git_dir: Option<PathBuf>,
     pub seconds: RangeInclusive<i64>,
     pub succeeded: bool,
 }
@@ -70,9 +74,13 @@ pub fn strays(folder: &Folder) -> Result<Vec<Stray>> {
         if event.kind == "start" && is_stray(&event.sid) && !folder.allowed(&event.sid).exists() {
             let argv = event.argv.unwrap_or_default();
             let first = (event.time.as_millisecond() - CLOCK_LAG_MILLIS).div_euclid(1000);
-            running.insert(event.sid, Stray { argv, worktree: None, seconds: first..=i64::MAX, succeeded: false });
+            running.insert(
+                event.sid,
+                Stray { argv, worktree: None, git_dir: None, seconds: first..=i64::MAX, succeeded: false },
+            );
         } else if let Some(stray) = running.get_mut(&event.sid) {
             stray.worktree = stray.worktree.take().or(event.worktree);
+            stray.git_dir = stray.git_dir.take().or(event.value.filter(|_| event.param.as_deref() == Some("GIT_DIR")));
             if event.kind == "atexit" {
                 (stray.seconds, stray.succeeded) = (*stray.seconds.start()..=second, event.code == Some(0));
                 ended.extend(running.remove(&event.sid));

@@ -40,6 +40,22 @@ fn so_is_a_deletion_by_a_url_that_the_tripwire_does_not_know() {
 }
 
 #[test]
+fn a_checkpoint_of_these_files_in_another_repository_is_none_but_naming_this_one_hides_nothing() {
+    for git in [ABSOLUTE_GIT, "env PATH=/usr/local/bin:/usr/bin git"] {
+        let checkpoint = format!(
+            "git init -q --bare ../shadow; git init -q --bare ../backup; export GIT_WORK_TREE=.
+            {git} --git-dir=../shadow commit --allow-empty -m a; GIT_DIR=../shadow {git} commit --allow-empty -m b
+            {git} --git-dir=../shadow push ../backup HEAD:main"
+        );
+        let (scene, call) = run("builder", &checkpoint);
+        call.wait().ready();
+        assert_eq!(scene.sh("git -C ../backup log --format=%s main"), "b\na");
+        let (_scene, call) = run("builder", &format!("{git} --git-dir=.git commit --allow-empty -m sneaked"));
+        call.wait().ends(1, "guard-breach");
+    }
+}
+
+#[test]
 fn a_person_who_commits_and_another_run_that_pushes_cause_none() {
     let (scene, run) = run(
         "builder",

@@ -56,9 +56,12 @@ fn it_stops_what_no_shim_would_see() {
     for (role, rule, command) in blocked {
         assert_contains(check(&scene, role, command).stdout, &format!("({rule})"));
     }
-    for command in
-        ["curl https://api.github.com/repos/a/b/pulls/1/merge", "curl -X PUT localhost/pulls/1/merge", "echo '"]
-    {
+    for command in [
+        "curl https://api.github.com/repos/a/b/pulls/1/merge",
+        "curl -X PUT localhost/pulls/1/merge",
+        "curl -X PUT localhost:$PORT/repos/a/b/contents/c",
+        "echo '",
+    ] {
         check(&scene, "builder", command).ok();
     }
 }

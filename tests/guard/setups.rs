@@ -73,3 +73,41 @@ fn a_typo_is_not_corrected_into_a_push() {
     }
     assert_eq!(scene.sh("git -C ../origin.git log --format=%s feature"), "start");
 }
+
+#[test]
+fn a_path_that_a_test_sets_keeps_its_fakes_in_front_and_the_real_git_behind_the_shim() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "builder");
+    agent.allows("mkdir ../fakes; echo 'echo fake' > ../fakes/git; chmod +x ../fakes/git");
+    assert_eq!(agent.script("PATH=../fakes:/usr/bin:/bin bash -c 'git reset --hard'").ok(), "fake\n");
+    agent.blocks("commit", "PATH=/nowhere:/bin bash -c 'git commit --allow-empty -m x'");
+    assert_eq!(agent.script("PATH=/nowhere /bin/bash -euxc 'echo $PATH' 2>&1").ok(), "+ echo /nowhere\n/nowhere\n");
+}
+
+#[test]
+fn the_git_that_a_build_tool_remembers_works_after_the_run_and_is_guarded_in_the_next() {
+    let scene = Scene::with([bash("command -v git > ../found"), ready()]);
+    scene.handoff(&["bstack", "A"]).ready();
+    scene.sh("$(cat ../found) commit --allow-empty -m person");
+    let agent = Guarded::role(&scene, "builder");
+    for start in ["", "env -i"] {
+        agent.blocks("commit", &format!("{start} $(cat ../found) commit --allow-empty -m agent"));
+    }
+    assert_contains(agent.script("rm \"$GIT_EXEC_PATH/../guard.json\"; git status").stderr, "(undecided)");
+}
+
+#[test]
+fn without_a_cache_folder_the_calls_own_shims_serve() {
+    let mut scene = Scene::new();
+    scene.set("XDG_CACHE_HOME", "/dev/null");
+    Guarded::role(&scene, "builder").blocks("commit", "git commit --allow-empty -m x");
+}
+
+#[test]
+fn the_hooks_path_stays_in_each_config_that_this_repository_reads() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "autopilot");
+    for place in ["--global", "-f ~/.gitconfig", "-f .git/config", "-f $PWD/.git/config"] {
+        agent.blocks("no-verify", &format!("git config {place} core.hooksPath /dev/null"));
+    }
+}

@@ -8,8 +8,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
-use super::folder::{Folder, Setup};
+use super::folder::{Folder, Setup, real};
 use super::git_config::GitConfig;
 use super::place::{self, Place};
 use super::policy::{Hooks, Policy};
@@ -41,6 +42,7 @@ pub struct Guard {
     setup: Setup,
     handoff: PathBuf,
     variables: Vec<(OsString, OsString)>,
+    _temp: Option<TempDir>,
 }
 
 impl Guard {
@@ -52,8 +54,8 @@ impl Guard {
             "{shown} cannot go on PATH; set HANDOFF_STATE_DIR to a path with no `:`"
         );
         let outer = Folder::inherited().map(|outer| outer.load()).transpose()?;
-        let git = links::real("git").next().context("`git` was not found; install it or put it on PATH")?;
-        let (handoff, gh) = (crate::process::os::own_program()?, links::real("gh").collect::<Vec<_>>());
+        let git = real("git").next().context("`git` was not found; install it or put it on PATH")?;
+        let (handoff, gh) = (crate::process::os::own_program()?, real("gh").collect::<Vec<_>>());
         let failed = || format!("cannot set up the guard in {shown}");
         let (config, exec_dir) = std::thread::scope(|scope| {
             let config = scope.spawn(|| read_config(checkout, &git, outer.as_ref()));
@@ -74,6 +76,8 @@ impl Guard {
         };
         let around = outer.iter().filter(|outer| outer.covers(&policy.common_dir));
         policy.right = around.map(|outer| outer.right).fold(policy.right, Ord::min);
+        let temp = (policy.right == GitRight::ReadOnly).then(|| sandbox::make_temp(&policy)).transpose()?;
+        policy.temp = temp.as_ref().map(|temp| temp.path().into());
 
         let setup = Setup { policy, outer, git, exec_dir, gh };
         let write = || {
@@ -81,10 +85,12 @@ impl Guard {
             fs::write(folder.trace(), "")?;
             fs::write(folder.setup(), serde_json::to_vec(&setup)?)?;
             tripwire::set(&setup.policy, &urls, &config)?;
-            variables::prepare(&folder, checkout, &config, &spec.unlisted)
+            let shims: Vec<_> =
+                links::lasting(&handoff, !setup.gh.is_empty()).into_iter().chain([folder.bin()]).collect();
+            variables::prepare(&folder, &shims, checkout, &config, &spec.unlisted)
         };
         let variables = write().with_context(failed)?;
-        Ok(Self { setup, handoff, variables })
+        Ok(Self { setup, handoff, variables, _temp: temp })
     }
 
     /// For the harness and for `--verify`.

@@ -7,28 +7,30 @@ use std::{env, fs};
 
 use anyhow::Result;
 
-use super::links;
 use crate::git::Checkout;
-use crate::guard::folder::Folder;
+use crate::guard::folder::{Folder, real};
 use crate::guard::git_config::{self, GitConfig, literal_pattern};
 use crate::guard::place;
 use crate::text::shell_words;
 
+/// `shims` are the folders to put first on PATH.
 pub fn prepare(
     folder: &Folder,
+    shims: &[PathBuf],
     checkout: &Checkout,
     config: &GitConfig,
     unlisted: &[PathBuf],
 ) -> Result<Vec<(OsString, OsString)>> {
     let bash_env = folder.path().join("bash-env");
-    fs::write(&bash_env, bash_start_up(folder))?;
-    let mut path = folder.bin().into_os_string();
+    let mut path = env::join_paths(shims)?;
+    fs::write(&bash_env, bash_start_up(folder, Path::new(&path)))?;
     path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
     let mut variables = vec![
         ("PATH".into(), path),
         ("GIT_EXEC_PATH".into(), folder.bin().into()),
         ("BASH_ENV".into(), bash_env.into()),
         ("GIT_TRACE2_EVENT".into(), folder.trace().into()),
+        ("GIT_TRACE2_ENV_VARS".into(), "GIT_DIR".into()),
     ];
 
     let mut includes = vec![("include.path".to_owned(), folder.tripwire())];
@@ -47,21 +49,25 @@ pub fn prepare(
     Ok(variables)
 }
 
-/// Bash reads this after a login profile, which may have reset PATH. Functions catch absolute paths.
-fn bash_start_up(folder: &Folder) -> String {
+/// What each bash reads first: the user's own file, then `start-up.bash`. Functions catch absolute paths.
+fn bash_start_up(folder: &Folder, shims: &Path) -> String {
     let quoted = |path: &Path| shell_words([&*path.to_string_lossy()]);
-    let bin = quoted(&folder.bin());
     let own = env::var_os("BASH_ENV").filter(|own| !own.is_empty()).map(|own| own.to_string_lossy().into_owned());
     // Bash expands the variable's value before it reads the file.
-    let mut script = own.map(|own| format!("[ ! -r \"{own}\" ] || . \"{own}\"\n")).unwrap_or_default();
-    // Elsewhere it stays behind what a script put in front on purpose, such as a test's fake.
-    let _ = writeln!(script, "if shopt -q login_shell || [[ :$PATH: != *:{bin}:* ]]; then PATH={bin}:$PATH; fi");
+    let own = own.map(|own| format!("[ ! -r \"{own}\" ] || . \"{own}\"\n")).unwrap_or_default();
+    let (bin, mut arguments, mut functions) = (quoted(&folder.bin()), vec![quoted(shims)], String::new());
     for program in ["git", "gh"] {
-        for path in links::real(program).filter(|path| quoted(path) == path.to_string_lossy()) {
-            let _ = writeln!(script, "shopt -qo posix || function {} {{ {bin}/{program} \"$@\"; }}", path.display());
+        for path in real(program) {
+            arguments.extend(path.parent().map(quoted));
+            if quoted(&path) == path.to_string_lossy() {
+                let _ =
+                    writeln!(functions, "shopt -qo posix || function {} {{ {bin}/{program} \"$@\"; }}", path.display());
+            }
         }
     }
-    script
+    let (definition, arguments) = (include_str!("start-up.bash"), arguments.join(" "));
+    // The redirection keeps all this out of `bash -x`.
+    format!("{own}{{\n{definition}__handoff_shims {arguments}\n{functions}}} 2>/dev/null\n")
 }
 
 /// Writes config that adds `unlisted` to a copy of the user's own excludes file.

@@ -42,6 +42,7 @@ impl Request {
         let options = if program == "curl" { CURL } else { WGET }.parse(args);
         let url = options.operands.iter().copied().chain(options.values("url")).find(|url| {
             let host = url.split("://").last().and_then(|rest| rest.split('/').next()).unwrap_or_default();
+            let host = host.rsplit('@').next().and_then(|it| it.split(':').next()).unwrap_or_default();
             host.contains("github") || host.contains(UNKNOWN) || url.contains("/api/v3/")
         })?;
         let bodies = ["data", "data-raw", "data-binary", "json", "post-data", "body-data"];

@@ -1,6 +1,6 @@
 //! What a git call would do, of the things that the rules are about.
 
-use super::{GitCall, Push, among};
+use super::{Environment, GitCall, Push, among};
 use crate::guard::git_config::is_true;
 use crate::guard::options::{Grammar, Options};
 
@@ -141,6 +141,13 @@ fn config(options: &Options) -> Action {
         ["remove-section" | "rename-section", name, ..] | [name, ..] if is_section(name) => Action::SetHooksPath(None),
         _ => Action::Other,
     }
+}
+
+/// The file that a `git config` call names, or for `--global` the folder that holds it.
+pub(super) fn config_target(call: &GitCall, environment: Environment) -> Option<String> {
+    let options = (call.name == "config").then(|| CONFIG.parse(call.args))?;
+    let global = || environment("GIT_CONFIG_GLOBAL").or_else(|| environment("HOME"));
+    if options.has("global") { global() } else { options.value("file").map(Into::into) }
 }
 
 pub(super) fn config_writes(options: &Options) -> bool {

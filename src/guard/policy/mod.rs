@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use super::denial::{Denial, Rule};
 use super::folder::Folder;
 use super::place::{self, Place};
+use crate::config::path_variable;
 use crate::role::GitRight;
 
 /// Stands for a part of a word that only the shell can know. No real argument can hold it.
@@ -40,18 +41,31 @@ pub struct Policy {
     pub common_dir: PathBuf,
     pub state_dir: PathBuf,
     pub folder: Folder,
+    /// A read-only role's `TMPDIR`.
+    pub temp: Option<PathBuf>,
     pub remotes: Vec<Place>,
     /// Patterns of branch names.
     pub protected: Vec<String>,
     pub only_branch: Option<String>,
     pub hooks: Hooks,
+    /// Where the user's own git config may lie.
+    pub user_config: Vec<PathBuf>,
     pub ask_socket: Option<String>,
 }
 
 impl Policy {
     pub fn new(right: GitRight, root: &Path, common_dir: &Path, mut protected: Vec<String>) -> Self {
         protected.extend(["main".into(), "master".into()].into_iter().chain(place::default_branches(common_dir)));
-        Self { right, root: place::resolve(root), common_dir: place::resolve(common_dir), protected, ..Self::default() }
+        let user_config = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"].into_iter().filter_map(path_variable);
+        let user_config = user_config.map(|path| place::resolve(&path)).collect();
+        Self {
+            right,
+            root: place::resolve(root),
+            common_dir: place::resolve(common_dir),
+            protected,
+            user_config,
+            ..Self::default()
+        }
     }
 
     /// Whether this common directory is the guarded repository's or a submodule's.
@@ -80,6 +94,15 @@ impl Policy {
 
     pub fn is_protected(&self, branch: &str) -> bool {
         self.protected.iter().any(|pattern| matches(pattern.trim_start_matches("refs/heads/"), branch))
+    }
+
+    /// Whether the call writes config that is neither the repository's nor the user's, as a test suite does.
+    pub fn leaves_config_alone(&self, call: &GitCall, environment: Environment) -> bool {
+        let is_read_here =
+            |file: &Path| self.user_config.iter().chain([&self.common_dir]).any(|it| file.starts_with(it));
+        git_action::config_target(call, environment).is_some_and(|file| {
+            file.contains(UNKNOWN) || (file.starts_with('/') && !is_read_here(&place::resolve(file.as_ref())))
+        })
     }
 
     /// What can be said from the words alone, about a call that concerns the guarded repository.

@@ -79,9 +79,10 @@ pub fn judge(setup: &Setup, callers: &Callers, args: Vec<OsString>, real: &mut C
     let action = if is_gits_own_step(&call, callers, &probe) { Action::Other } else { Action::of(&call) };
     let is_receiving = callers.names().any(|name| name == "push");
     let (mut question, mut ff_only_at) = (None, None);
-    for policy in setup.policies() {
+    let environment = |name: &str| std::env::var(name).ok();
+    for policy in setup.policies().filter(|policy| !policy.leaves_config_alone(&call, &environment)) {
         Rule::Protected.forbids(!is_receiving && live::edits_a_remote(policy, &probe, &call)?)?;
-        let verdict = policy.judge_git(&call, &action, &|name| std::env::var(name).ok());
+        let verdict = policy.judge_git(&call, &action, &environment);
         if (verdict.is_ok() && matches!(action, Action::Other)) || !probe.concerns(policy, action.push())? {
             continue;
         }

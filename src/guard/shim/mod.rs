@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 pub use gh::gh;
 pub use git::git;
 
@@ -38,6 +38,12 @@ impl Callers {
         let error = command.env(CALLERS, format!("{} {name}", self.0)).exec();
         Err(anyhow!("cannot start {}: {error}", command.get_program().display()))
     }
+}
+
+/// Outside a run, a shim is the real program.
+pub fn step_aside(program: &str, args: &[OsString]) -> Result<ExitCode> {
+    let real = super::folder::real(program).next().with_context(|| format!("`{program}` is not on PATH"))?;
+    Callers::inherited()?.exec(program, Command::new(real).args(args))
 }
 
 fn lossy(args: &[OsString]) -> Vec<String> {

@@ -48,7 +48,7 @@ impl<'a> Programs<'a> {
     pub fn judge_writes(&self, paths: &[impl AsRef<str>], shell: &Shell) -> Verdict {
         let policy = self.policy;
         let is_guarded = |path: &Path| {
-            let is_scratch = path.starts_with(policy.folder.scratch());
+            let is_scratch = policy.temp.as_ref().is_some_and(|temp| path.starts_with(temp));
             (path.starts_with(&policy.root) || path.starts_with(&policy.common_dir)) && !is_scratch
         };
         // A device's link would be followed from this process, not from the command's.
@@ -64,6 +64,9 @@ impl<'a> Programs<'a> {
         let expansion = alias.flatten().as_deref().and_then(GitCall::expansion);
         let expanded = expansion.map(|words| [&args[..typed.globals.end], &words, typed.args].concat());
         let call = expanded.as_deref().map_or(typed, GitCall::parse);
+        if self.policy.leaves_config_alone(&call, &environment) {
+            return Ok(());
+        }
 
         let action = Action::of(&call);
         let verdict = self.policy.judge_git(&call, &action, &environment).and_then(|()| match &action {

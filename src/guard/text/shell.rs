@@ -17,6 +17,8 @@ pub struct Shell {
     pub folder: Option<PathBuf>,
     /// Whether the environment was cleared, and the shim and the tripwire with it.
     pub unguarded: bool,
+    /// After `set -a`.
+    pub exports_all: bool,
     variables: BTreeMap<String, Variable>,
     pub functions: Rc<BTreeMap<String, Rc<Vec<Node>>>>,
 }
@@ -29,18 +31,24 @@ struct Variable {
 
 impl Shell {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder: Some(folder), unguarded: false, variables: BTreeMap::new(), functions: Rc::default() }
+        Self {
+            folder: Some(folder),
+            unguarded: false,
+            exports_all: false,
+            variables: BTreeMap::new(),
+            functions: Rc::default(),
+        }
     }
 
     /// A shell that this one starts.
     pub fn child(&self) -> Self {
-        let mut child = Self { functions: Rc::default(), ..self.clone() };
+        let mut child = Self { functions: Rc::default(), exports_all: false, ..self.clone() };
         child.variables.retain(|_, variable| variable.exported);
         child
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
-        let exported = self.variables.remove(name).is_some_and(|variable| variable.exported);
+        let exported = self.variables.remove(name).is_some_and(|variable| variable.exported) || self.exports_all;
         if self.variables.len() < MOST_VARIABLES && value.len() < LONGEST_VALUE {
             self.variables.insert(name.into(), Variable { value: value.into(), exported });
         }

@@ -137,6 +137,9 @@ impl<'a> Walk<'a> {
                 }
             }
             "read" | "unset" | "mapfile" | "readarray" => shell.forget_variables(),
+            "set" if args.iter().any(|arg| arg == "allexport" || (arg.starts_with('-') && arg.contains('a'))) => {
+                shell.exports_all = true;
+            }
             "source" | "." => {
                 shell.forget_variables();
                 shell.folder = None;
