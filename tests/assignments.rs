@@ -195,7 +195,11 @@ fn takeover_keeps_the_worktree_shows_unread_messages_and_keeps_cron_out() {
     assert_eq!(call.ok(), format!("cd {}/repo.side && handoff desk --resume {}\n", scene.root.display(), text(&id)));
     assert_contains(call.stderr, "Waiting");
     assert_eq!((states(&scene).as_str(), scene.exists("../repo.side")), ("", true));
+    scene.handoff(&["prune", "--older-than", "0s"]).ok();
     scene.handoff(&["bstack", "The job", "--branch", "side", "--resume"]).rejected("released");
+    scene.sh("git worktree remove ../repo.side");
+    scene.handoff(&["prune", "--older-than", "0s"]).ok();
+    assert_eq!(scene.status()["runs"], json!([]));
 }
 
 #[test]
@@ -275,4 +279,47 @@ fn a_session_is_not_resumed_on_another_assignments_branch() {
     let id = text(&before["assignments"][0]["session_id"]);
     scene.handoff(&["bstack", "--resume", id, "--branch", "other"]).rejected("pass --branch side");
     assert_eq!(scene.status(), before);
+}
+
+#[test]
+fn a_new_job_is_never_done_on_another_branch_than_the_one_that_was_meant() {
+    let scene = assigned();
+    for name in ["origin/feature", "refs/heads/feature"] {
+        scene.handoff(&["bstack", "A", "--branch", name]).rejected("a branch's own name");
+    }
+    scene.sh("git -C ../repo.side switch -q main");
+    assert_contains(
+        text(&scene.handoff(&["bstack", "A", "--branch", "side"]).ends(3, "needs-person")["error"]),
+        "is on main",
+    );
+    assert_eq!((states(&scene).as_str(), scene.requests().len()), ("side paused", 1));
+}
+
+#[test]
+fn a_review_leaves_the_assignment_and_its_messages_to_the_lead() {
+    let scene = assigned();
+    let before = scene.status()["assignments"].clone();
+    scene.handoff(&["run", "--role", "judge", "Review", "--branch", "side"]).ready();
+    assert!(!scene.last_request().last("user").contains("Waiting"));
+    assert_eq!(scene.status()["assignments"], before);
+    scene.handoff(&["bstack", "--branch", "side", "--resume"]).ready();
+    assert_contains(scene.last_request().last("user"), "Waiting");
+}
+
+#[test]
+fn it_is_active_while_any_run_works_in_its_worktree() {
+    let scene = Scene::with([ready(), bash("touch ../begun; sleep 300")]);
+    scene.handoff(&["bstack", "A", "--branch", "side"]).ready();
+    let _running = scene.start(&["bstack", "B", "--worktree", "../repo.side"]);
+    scene.await_file("../begun");
+    assert_eq!(states(&scene), "side active");
+}
+
+#[test]
+fn remove_says_how_to_go_on_with_submodules() {
+    let scene = assigned();
+    scene.sh("cd ../repo.side; git -c protocol.file.allow=always submodule -q add $PWD/../origin.git lib; git commit -qm lib");
+    let call = scene.handoff(&["remove", "side"]);
+    assert_eq!((call.code, scene.exists("../repo.side/lib/README.md")), (3, true));
+    assert_contains(call.stderr, "git worktree remove --force");
 }

@@ -194,3 +194,13 @@ fn in_a_fresh_clone_a_child_goes_on_from_its_parents_work_and_not_from_its_own_p
     assert_contains(scene.last_request().last("tool"), r#""status":"ready""#);
     assert_eq!(scene.sh("git -C ../fresh status --porcelain"), "?? final");
 }
+
+#[test]
+fn a_child_runs_on_the_model_that_lead_json_chose_for_its_parent() {
+    for line in [r#"["pi", "--model", "scripted/m3"]"#, r#"["pi", "--provider", "scripted", "--model", "m3"]"#] {
+        let scene = Scene::with([delegate("builder", "Build"), ready(), ready()]);
+        scene.configure("lead.json", line);
+        scene.handoff(&["run", "--role", "orchestrator-lead", "Go"]).ready();
+        assert_eq!(scene.requests().iter().map(|request| text(&request.0["model"])).collect::<Vec<_>>(), ["m3"; 3]);
+    }
+}

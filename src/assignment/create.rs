@@ -16,6 +16,10 @@ use crate::store::{Assignment, FolderLock, Store};
 pub fn check_branch(checkout: &Checkout, branch: &str) -> Result<()> {
     let valid = checkout.git(["check-ref-format", "--branch", branch]).answer()?.is_some_and(|name| name == branch);
     ensure!(valid, "`{branch}` is not a valid branch name; pass another to --branch");
+    // git would make a local branch of that name, from the default branch, and it would hide the one that was meant.
+    let exists = |prefix| checkout.resolve(&format!("refs/{prefix}/{branch}")).map(|object| object.is_some());
+    let is_qualified = branch.starts_with("refs/") || (branch.contains('/') && exists("remotes")? && !exists("heads")?);
+    ensure!(!is_qualified, "--branch takes a branch's own name; leave `refs/heads/` or the remote out of `{branch}`");
     Ok(())
 }
 
@@ -25,6 +29,7 @@ pub fn planned_path(checkout: &Checkout, branch: &str) -> Result<PathBuf> {
 }
 
 /// Makes `run` the one that the branch's assignment names, once `claim` has accepted its worktree.
+/// A run that only reads is a visitor, and leaves an existing assignment to its session.
 /// Gives the assignment as it was before. `resumed` is the assignment that the run already had,
 /// which is never made again once it has been retired.
 pub fn enter<T>(
@@ -32,6 +37,7 @@ pub fn enter<T>(
     checkout: &Checkout,
     (branch, base): (&str, Option<&str>),
     (run, resumed): (Uuid, Option<Uuid>),
+    only_reads: bool,
     claim: impl FnOnce(Checkout) -> Result<T>,
 ) -> Result<(Assignment, T)> {
     let lock = lock(store)?;
@@ -47,8 +53,16 @@ pub fn enter<T>(
     if assignment.run != run && store.run(assignment.run).runner().is_some() {
         return Err(Refusal::error(Reason::Busy, format!("another run is working on the assignment of {branch}")));
     }
-    let claimed = claim(Checkout::find(&assignment.worktree)?)?;
-    if assignment.run != run {
+    let worktree = Checkout::find(&assignment.worktree)?;
+    if let Some(other) = worktree.branch.as_ref().filter(|other| *other != branch && resumed.is_none()) {
+        let shown = worktree.root.display();
+        let message = format!(
+            "the worktree of {branch}, {shown}, is on {other}; switch it back, or release it with `handoff takeover {branch}`"
+        );
+        return Err(Refusal::error(Reason::NeedsPerson, message));
+    }
+    let claimed = claim(worktree)?;
+    if assignment.run != run && !only_reads {
         store.save_assignment(&Assignment { run, ..assignment.clone() })?;
     }
     Ok((assignment, claimed))

@@ -38,6 +38,12 @@ pub fn remove(store: &Store, checkout: &Checkout, branch: &str) -> Result<Assign
     if !worktree.git(["rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--tags"]).bytes()?.is_empty() {
         return refuse("commits that are on no branch; put them on one");
     }
+    if worktree.git_dir.join("modules").exists() {
+        let message = format!(
+            "{shown} has submodules, whose own commits would go with it; push those, then run `git worktree remove --force` on it"
+        );
+        return Err(Refusal::error(Reason::NeedsPerson, message));
+    }
     git::command(checkout.main_root()).args(["worktree", "remove"]).arg(&assignment.worktree).bytes()?;
     reconcile_under(&lock, store, checkout)?;
     Ok(assignment)

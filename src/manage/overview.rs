@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::assignment::{self, Standing};
 use crate::git::Checkout;
 use crate::outcome::RunResult;
-use crate::store::Store;
+use crate::store::{Record, Store};
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -31,12 +31,15 @@ pub struct AssignmentView {
 pub fn overview(store: &Store, checkout: &Checkout, mut unreadable: impl FnMut(anyhow::Error)) -> Result<Overview> {
     let standing = assignment::reconcile(store, checkout, &mut unreadable)?;
     let records = store.runs(checkout, unreadable)?;
+    let live: Vec<_> = records.iter().filter(|record| record.is_live()).collect();
     let view = |Standing { assignment, doubt, .. }| {
         let run = records.iter().find(|record| record.id == assignment.run);
-        let state = match run {
-            _ if doubt.is_some() => "uncertain",
-            Some(run) if run.is_live() => "active",
-            _ => "paused",
+        let works_there =
+            |it: &&Record| it.id == assignment.run || it.result.worktree.as_ref() == Some(&assignment.worktree);
+        let state = match doubt {
+            Some(_) => "uncertain",
+            None if live.iter().any(works_there) => "active",
+            None => "paused",
         };
         Ok(AssignmentView {
             pending_messages: store.mailbox(assignment.id).count()?,

@@ -18,8 +18,16 @@ pub fn candidates(
     unfinished_too: bool,
     unreadable: impl FnMut(anyhow::Error),
 ) -> Result<Vec<Record>> {
-    let assigned: HashSet<_> = assignment::survey(store, checkout)?.iter().map(|it| it.assignment.run).collect();
+    let standing = assignment::survey(store, checkout)?;
     let mut records = store.runs(checkout, unreadable)?;
+    // After a takeover, the run's record is what keeps a timer out of the person's worktree.
+    let is_taken_over = |record: &&Record| {
+        record.assignment.is_some_and(|id| standing.iter().all(|it| it.assignment.id != id))
+            && record.home().is_some()
+            && store.is_indexed(record)
+    };
+    let taken_over = records.iter().filter(is_taken_over).map(|record| record.id);
+    let assigned: HashSet<_> = standing.iter().map(|it| it.assignment.run).chain(taken_over).collect();
     let due = |record: &Record| {
         let result = &record.result;
         let finished = result.is_finished() || result.reason == Some(Reason::PrClosed);

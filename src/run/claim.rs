@@ -30,7 +30,7 @@ impl Call {
         };
         let (place, run) = ((branch.as_str(), self.options.base.as_deref()), (record.id, record.assignment));
         let (entered, (lock, checkout)) =
-            assignment::enter(&self.store, &self.checkout, place, run, |it| Ok((lock(&it)?, it)))?;
+            assignment::enter(&self.store, &self.checkout, place, run, !writes, |it| Ok((lock(&it)?, it)))?;
         record.assignment = Some(entered.id);
         self.move_to(checkout);
         Ok(Claim { _lock: lock, entered: Some(entered) })

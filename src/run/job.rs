@@ -9,7 +9,8 @@ use super::verify::NOT_READY;
 use super::{Call, Run, Typed};
 use crate::beads::{self, Issue, Part, WRITING_COMMANDS};
 use crate::harness::{self, CONTINUE};
-use crate::store::{Mailbox, Message, Record, Store};
+use crate::role::GitRight;
+use crate::store::{Message, Record, Store};
 use crate::{file, text};
 
 /// `TASK` and the task file together; `None` if neither is given.
@@ -82,19 +83,19 @@ impl Call {
 
     /// The messages that wait for the run. Those of an assignment that `--branch` is about to give it count too.
     pub(super) fn messages(&self, record: &Record) -> Result<Vec<Message>> {
-        if let (Some(branch), None) = (&self.options.branch, record.assignment) {
-            let standing = crate::assignment::survey(&self.store, &self.checkout)?;
-            let own = standing.iter().find(|standing| standing.is_for(branch));
-            return own.map_or(Ok(Vec::new()), |standing| self.store.mailbox(standing.assignment.id).messages());
-        }
-        mailbox(&self.store, record, self.options.branch.is_some())?
-            .map_or(Ok(Vec::new()), |mailbox| mailbox.messages())
+        let assignment = match (record.assignment, &self.options.branch) {
+            (Some(id), _) => self.store.assignment(id)?,
+            (None, Some(branch)) => {
+                let mut standing = crate::assignment::survey(&self.store, &self.checkout)?.into_iter();
+                standing.find(|standing| standing.is_for(branch)).map(|standing| standing.assignment)
+            }
+            (None, None) => None,
+        };
+        let Some(assignment) = assignment else { return Ok(Vec::new()) };
+        let is_its = assignment.run == record.id
+            || (self.options.branch.is_some() && self.roles()?.get(&self.result.role)?.git != GitRight::ReadOnly);
+        if is_its { self.store.mailbox(assignment.id).messages() } else { Ok(Vec::new()) }
     }
-}
-
-fn mailbox(store: &Store, record: &Record, takes_over: bool) -> Result<Option<Mailbox>> {
-    let assignment = record.assignment.map(|id| store.assignment(id)).transpose()?.flatten();
-    Ok(assignment.filter(|it| takes_over || it.run == record.id).map(|assignment| store.mailbox(assignment.id)))
 }
 
 /// `None` if there is nothing to say but "continue".

@@ -16,7 +16,7 @@ use crate::harness::ToolSpec;
 use crate::outcome::{Note, Reason, RunResult};
 use crate::process::os;
 use crate::role::{GitRight, Roles};
-use crate::store::{FolderLock, Message, Store};
+use crate::store::{FolderLock, Message, Record, Store};
 use crate::{assignment, file};
 
 pub const DELEGATE_TOOL: &str = "delegate_agent";
@@ -87,7 +87,7 @@ impl Run<'_> {
         let parent = Parent {
             run: self.record.id,
             right: self.role.git,
-            model: self.model().filter(|_| chosen).map(str::to_owned),
+            model: self.model().filter(|_| chosen).map(str::to_owned).or_else(|| self.lead.model()),
             store: self.call.store.clone(),
             unlisted: self.call.unlisted(),
             worktree: self.call.checkout.root.clone(),
@@ -129,8 +129,9 @@ impl Parent {
         let checkout = Checkout::find(&self.worktree)?;
         let session = session.filter(|id| !id.is_empty());
         if let Some(id) = &session {
-            let own = self.store.session(id, &checkout)?.parent == Some(self.run);
-            ensure!(own, "the session {id} is not one that you started; leave out `session` for a new one");
+            let is_own = |record: Record| record.parent == Some(self.run) && record.result.role == role;
+            let own = self.store.session(id, &checkout).is_ok_and(is_own);
+            ensure!(own, "the session {id} is not one that you started for {role}; leave out `session` for a new one");
         }
         let right = Roles::load(&Config::load()?, Some(checkout.main_root()))?.get(&role)?.git.min(self.right);
         let _one_writer =

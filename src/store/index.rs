@@ -67,6 +67,11 @@ impl Store {
         new.try_for_each(|entry| file::write(&entry, ""))
     }
 
+    /// Whether a bare `--resume` can still find it.
+    pub fn is_indexed(&self, record: &Record) -> bool {
+        self.entries(record).iter().any(|entry| entry.exists())
+    }
+
     pub(super) fn unindex(&self, record: &Record) -> Result<()> {
         self.entries(record).iter().try_for_each(|entry| file::remove(entry))
     }

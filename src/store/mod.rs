@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 pub use assignments::Assignment;
 pub use index::Key;
 pub use lock::{FolderLock, SessionLock};
-pub use mailbox::{Mailbox, Message};
+pub use mailbox::Message;
 pub use place::{Place, Repository};
 pub use record::{Record, Streak};
 pub use result_file::ResultFile;
