@@ -323,3 +323,14 @@ fn remove_says_how_to_go_on_with_submodules() {
     assert_eq!((call.code, scene.exists("../repo.side/lib/README.md")), (3, true));
     assert_contains(call.stderr, "git worktree remove --force");
 }
+
+#[test]
+fn a_tick_lists_the_worktrees_only_once_one_has_moved() {
+    let mut scene = assigned();
+    let tick = |scene: &Scene| scene.handoff(&["bstack", "--branch", "side", "--resume"]);
+    tick(&scene).ready();
+    scene.set("HANDOFF_LOG", "debug");
+    assert!(!tick(&scene).stderr.contains("worktree list"));
+    scene.sh("git worktree move ../repo.side ../moved");
+    assert_has(&tick(&scene).ready(), &json!({"repeated": true, "worktree": scene.root.join("moved")}));
+}

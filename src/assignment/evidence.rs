@@ -32,10 +32,7 @@ struct Entry {
 
 impl Inventory {
     pub fn take(checkout: &Checkout) -> Result<Self> {
-        let entry = |listed: Worktree| {
-            let git_dir = git::git_dir_of(&listed.path).filter(|git_dir| git_dir.starts_with(&checkout.common_dir));
-            Entry { listed, checkout: git_dir.and_then(|git_dir| file::identity(&git_dir)) }
-        };
+        let entry = |listed: Worktree| Entry { checkout: identity_at(&listed.path, checkout), listed };
         let entries = checkout.worktrees()?.into_iter().map(entry).collect();
         Ok(Self { clone: file::identity(&checkout.common_dir), common_dir: checkout.common_dir.clone(), entries })
     }
@@ -88,6 +85,17 @@ impl Inventory {
         let path = link.as_deref().and_then(|link| Path::new(link.trim_end_matches('\n')).parent());
         path.filter(|path| path.is_absolute()).unwrap_or(&assignment.worktree).to_owned()
     }
+}
+
+/// Whether the disk alone shows the very worktree where it was. The main checkout's branch would have to be asked for.
+pub fn is_in_place(assignment: &Assignment, checkout: &Checkout) -> bool {
+    let found = identity_at(&assignment.worktree, checkout);
+    found.is_some() && found == assignment.checkout && found != assignment.clone
+}
+
+/// That of the git folder, if `root` is a checkout of this repository.
+fn identity_at(root: &Path, checkout: &Checkout) -> Option<String> {
+    file::identity(&git::git_dir_of(root).filter(|git_dir| git_dir.starts_with(&checkout.common_dir))?)
 }
 
 fn device(folder: &Path) -> Option<u64> {

@@ -38,7 +38,16 @@ pub fn reconcile(store: &Store, checkout: &Checkout, unreadable: impl FnMut(anyh
     Ok(seen.into_iter().map(Standing::unrecorded).collect())
 }
 
-/// The same view, with nothing written.
+/// For a call that may be only a tick: git is not asked while there is nothing to retire or follow.
+pub fn reconcile_if_changed(store: &Store, checkout: &Checkout) -> Result<Vec<Standing>> {
+    let assignments = store.assignments(drop)?;
+    if !assignments.iter().all(|assignment| evidence::is_in_place(assignment, checkout)) {
+        return reconcile(store, checkout, drop);
+    }
+    Ok(assignments.into_iter().map(|assignment| Standing { assignment, doubt: None, foreign: false }).collect())
+}
+
+/// The view of [`reconcile`], with nothing written.
 pub fn survey(store: &Store, checkout: &Checkout) -> Result<Vec<Standing>> {
     let seen = examine(store, checkout, drop)?.into_iter();
     Ok(seen.filter(|(_, evidence)| !matches!(evidence, Evidence::Gone)).map(Standing::unrecorded).collect())

@@ -193,6 +193,9 @@ impl Call {
         let standing = match (&self.parent, self.options.dry_run) {
             (Some(_), _) => return Ok(()),
             (None, true) => assignment::survey(&self.store, &self.checkout)?,
+            (None, false) if self.options.resume.is_some() => {
+                assignment::reconcile_if_changed(&self.store, &self.checkout)?
+            }
             (None, false) => assignment::reconcile(&self.store, &self.checkout, drop)?,
         };
         let Some(branch) = &self.options.branch else { return Ok(()) };
