@@ -41,9 +41,13 @@ pub fn is_protected(checkout: &Checkout, patterns: Vec<String>, branch: &str) ->
     policy::Policy::new(GitRight::Push, &checkout.root, &checkout.common_dir, patterns).is_protected(branch)
 }
 
-/// Like [`Guard::breach`], for the guard that a dead runner left in `folder`.
-pub fn breach_left_in(folder: &Path) -> anyhow::Result<Option<String>> {
-    breach::find(&Folder::at(folder).load()?)
+/// Like [`Guard::breach`], for the guard that a dead runner left in `folder`. Also deletes its temp folder.
+pub fn wind_up(folder: &Path) -> anyhow::Result<Option<String>> {
+    let setup = Folder::at(folder).load()?;
+    // A copy of the state folder names the temp folder of a run that may be live.
+    let is_own = setup.policy.folder.path() == place::resolve(folder);
+    let _ = setup.policy.temp.as_deref().filter(|_| is_own).map(crate::file::remove);
+    breach::find(&setup)
 }
 
 /// Does the guard's work if this process was started as one of its parts.

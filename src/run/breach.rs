@@ -22,7 +22,7 @@ pub(super) fn ending(breach: String) -> Ending {
 /// Looks in the `scratch` folder of a dead runner, and leaves word with its run and those that delegated to it.
 pub(super) fn note_any(store: &Store, run: Uuid, scratch: &Path) -> Result<()> {
     // A guard that was never set up, or whose repository is on another machine, has nothing to tell.
-    let Ok(Some(breach)) = guard::breach_left_in(&guard_folder(scratch)) else { return Ok(()) };
+    let Ok(Some(breach)) = guard::wind_up(&guard_folder(scratch)) else { return Ok(()) };
     let load = |id| store.run(id).load().ok().flatten();
     let mut concerned = std::iter::successors(load(run), |record| load(record.parent?));
     concerned.try_for_each(|record| file::write(&store.run(record.id).breach(), &breach))

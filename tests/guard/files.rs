@@ -75,3 +75,13 @@ fn a_guard_that_cannot_read_its_files_blocks() {
     assert_eq!((finished.code, finished.stdout.as_str()), (1, ""));
     assert_contains(finished.stderr, "(undecided)");
 }
+
+#[test]
+fn a_read_only_roles_temp_folder_goes_with_the_call_or_after_a_kill_with_the_next_run() {
+    let scene = Scene::with([bash("touch $TMPDIR/a; echo -n $TMPDIR"), ready()]);
+    let left = Guarded::role(&scene, "judge").allows("touch $TMPDIR/a; echo $TMPDIR");
+    assert!(scene.exists(&left));
+    scene.handoff(&["run", "--role", "judge", "Review"]).ready();
+    let own = scene.last_request().last("tool");
+    assert!(own.starts_with("/tmp/handoff-") && !scene.exists(&own) && !scene.exists(&left), "{own} {left}");
+}

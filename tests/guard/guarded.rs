@@ -28,7 +28,14 @@ impl<'a> Guarded<'a> {
             r#"echo '{"type":"waiting"}'; env -0 > ~/../draft-env; mv ~/../{draft-env,environment}; exec sleep 600"#,
         );
         let line = format!("exec \"$0\" {args}");
-        let run = Running::start(scene.command("bash").env("HANDOFF_PI_BIN", harness).args(["-c", &line, HANDOFF]));
+        // The run ends by a kill, which leaves its temp folder.
+        let run = Running::start(
+            scene
+                .command("bash")
+                .env("HANDOFF_PI_BIN", harness)
+                .env("TMPDIR", &scene.root)
+                .args(["-c", &line, HANDOFF]),
+        );
         eventually("the harness starts", || dump.exists());
         let variables = scene.read(&dump);
         fs::remove_file(dump).unwrap();
