@@ -46,14 +46,6 @@ impl Lead {
         [&self.program].into_iter().chain(&self.launcher_args).chain(&self.args).map(String::as_str)
     }
 
-    /// The model that its arguments choose.
-    pub fn model(&self) -> Option<String> {
-        let value = |option: &str| self.args.windows(2).rfind(|pair| pair[0] == option).map(|pair| pair[1].as_str());
-        let model = value("--model")?;
-        let provider = value("--provider").filter(|provider| !model.starts_with(&format!("{provider}/")));
-        Some(provider.map_or_else(|| model.to_owned(), |provider| format!("{provider}/{model}")))
-    }
-
     /// Whether the command line names Pi itself, and not some wrapper of the user's that may add to it.
     pub fn names_pi(&self) -> bool {
         is_pi(&self.program) || !self.launcher_args.is_empty()

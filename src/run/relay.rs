@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{Answer, Call, Options, Request, Run, perform};
 use crate::config::Config;
 use crate::git::Checkout;
-use crate::harness::ToolSpec;
+use crate::harness::{ToolSpec, pi};
 use crate::outcome::{Note, Reason, RunResult};
 use crate::process::os;
 use crate::role::{GitRight, Roles};
@@ -87,7 +87,7 @@ impl Run<'_> {
         let parent = Parent {
             run: self.record.id,
             right: self.role.git,
-            model: self.model().filter(|_| chosen).map(str::to_owned).or_else(|| self.lead.model()),
+            model: self.model().filter(|_| chosen).map(str::to_owned).or_else(|| pi::model_of(&self.lead)),
             store: self.call.store.clone(),
             unlisted: self.call.unlisted(),
             worktree: self.call.checkout.root.clone(),

@@ -28,6 +28,14 @@ pub fn lead(config: &Config, is_lead: bool, at_desk: bool) -> Result<Lead> {
     Ok(lead)
 }
 
+/// The model that `lead`'s own arguments choose.
+pub fn model_of(lead: &Lead) -> Option<String> {
+    let mut args = lead.args.clone();
+    let model = take(&mut args, &["--model"])?;
+    let provider = take(&mut args, &["--provider"]).filter(|provider| !model.starts_with(&format!("{provider}/")));
+    Some(provider.map(|provider| format!("{provider}/{model}")).unwrap_or(model))
+}
+
 pub fn argv(launch: &Launch) -> Vec<OsString> {
     let headless = launch.wiring.ask_socket.is_none();
     let mut given = launch.lead.args.clone();

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-pub use command::lead;
+pub use command::{lead, model_of};
 use jiff::Timestamp;
 
 use super::{Habits, Harness, History, Launch, Prepared, Speaker};
