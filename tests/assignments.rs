@@ -334,3 +334,17 @@ fn a_tick_lists_the_worktrees_only_once_one_has_moved() {
     scene.sh("git worktree move ../repo.side ../moved");
     assert_has(&tick(&scene).ready(), &json!({"repeated": true, "worktree": scene.root.join("moved")}));
 }
+
+#[test]
+fn remove_and_takeover_refuse_a_live_review() {
+    let scene = Scene::with([ready(), hang()]);
+    scene.handoff(&["bstack", "A", "--branch", "side"]).ready();
+    let _review = Running::start(
+        scene.command(HANDOFF).env("TMPDIR", &scene.root).args(["run", "--role", "judge", "B", "--branch", "side"]),
+    );
+    eventually("the review has begun", || scene.requests().len() == 2);
+    for command in ["remove", "takeover"] {
+        assert_eq!(scene.handoff(&[command, "side"]).code, 75, "{command}");
+    }
+    assert_eq!(states(&scene), "side active");
+}

@@ -12,7 +12,7 @@ use crate::store::{Assignment, FolderLock, Message, Store};
 pub fn take_over(store: &Store, checkout: &Checkout, branch: &str) -> Result<(Assignment, Vec<Message>)> {
     let (_lock, standing) = find_locked(store, checkout, branch)?;
     let assignment = standing.assignment;
-    let _idle = hold_idle(store, &assignment)?;
+    let _idle = hold_idle(store, checkout, &assignment)?;
     let undelivered = store.mailbox(assignment.id).messages()?;
     store.delete_assignment(assignment.id)?;
     Ok((assignment, undelivered))
@@ -22,7 +22,7 @@ pub fn take_over(store: &Store, checkout: &Checkout, branch: &str) -> Result<(As
 pub fn remove(store: &Store, checkout: &Checkout, branch: &str) -> Result<Assignment> {
     let (lock, standing) = find_locked(store, checkout, branch)?;
     let assignment = standing.certain()?;
-    let _idle = hold_idle(store, &assignment)?;
+    let _idle = hold_idle(store, checkout, &assignment)?;
     let (worktree, shown) = (Checkout::find(&assignment.worktree)?, assignment.worktree.display());
     let is_main = file::identity(&worktree.git_dir) == assignment.clone;
     ensure!(!is_main, "{shown} is the main checkout; release it with `handoff takeover {branch}`");
@@ -50,9 +50,11 @@ pub fn remove(store: &Store, checkout: &Checkout, branch: &str) -> Result<Assign
 }
 
 /// Keeps runs out of the worktree, or refuses if one is at work.
-fn hold_idle(store: &Store, assignment: &Assignment) -> Result<Option<FolderLock>> {
+fn hold_idle(store: &Store, checkout: &Checkout, assignment: &Assignment) -> Result<Option<FolderLock>> {
     let lock = git::git_dir_of(&assignment.worktree).map(|git_dir| FolderLock::take(&git_dir)).transpose()?;
-    if matches!(lock, Some(None)) || store.run(assignment.run).runner().is_some() {
+    let is_locked = matches!(lock, Some(None)) || store.run(assignment.run).runner().is_some();
+    // A reader holds no lock on the worktree.
+    if is_locked || store.runs(checkout, drop)?.iter().any(|record| assignment.is_worked_on_by(record)) {
         let message = format!("a run is live on {}; wait for it, or end it with `handoff stop`", assignment.branch);
         return Err(Refusal::error(Reason::Busy, message));
     }

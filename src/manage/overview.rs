@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::assignment::{self, Standing};
 use crate::git::Checkout;
 use crate::outcome::RunResult;
-use crate::store::{Record, Store};
+use crate::store::Store;
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -31,14 +31,11 @@ pub struct AssignmentView {
 pub fn overview(store: &Store, checkout: &Checkout, mut unreadable: impl FnMut(anyhow::Error)) -> Result<Overview> {
     let standing = assignment::reconcile(store, checkout, &mut unreadable)?;
     let records = store.runs(checkout, unreadable)?;
-    let live: Vec<_> = records.iter().filter(|record| record.is_live()).collect();
     let view = |Standing { assignment, doubt, .. }| {
         let run = records.iter().find(|record| record.id == assignment.run);
-        let works_there =
-            |it: &&Record| it.id == assignment.run || it.result.worktree.as_ref() == Some(&assignment.worktree);
         let state = match doubt {
             Some(_) => "uncertain",
-            None if live.iter().any(works_there) => "active",
+            None if records.iter().any(|record| assignment.is_worked_on_by(record)) => "active",
             None => "paused",
         };
         Ok(AssignmentView {

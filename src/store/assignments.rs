@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Store;
+use super::{Record, Store};
 use crate::file;
 
 /// A branch whose worktree handoff manages.
@@ -25,6 +25,13 @@ pub struct Assignment {
     pub device: Option<u64>,
     /// The one run that may speak for the assignment.
     pub run: Uuid,
+}
+
+impl Assignment {
+    /// Whether `record` is live and is its run, or any other in its worktree, such as a review.
+    pub fn is_worked_on_by(&self, record: &Record) -> bool {
+        record.is_live() && (record.id == self.run || record.result.worktree.as_ref() == Some(&self.worktree))
+    }
 }
 
 impl Store {
