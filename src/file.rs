@@ -70,7 +70,7 @@ impl<'a> StoredJson<'a> {
     }
 }
 
-/// Stores a struct under the format's version, on disk before this returns.
+/// Stores a struct under the format's version. After a power cut the file is whole, though it may be the earlier one.
 pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_vec(&Versioned {
         format: FORMAT,
@@ -135,10 +135,9 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Deletes a file or a folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = if path.is_dir() {
-        std::fs::remove_dir_all(path)
-    } else {
-        std::fs::remove_file(path)
+    let removed = match std::fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::IsADirectory => std::fs::remove_dir_all(path),
+        removed => removed,
     };
     optional(removed).with_context(|| format!("cannot delete {}", path.display()))?;
     Ok(())

@@ -5,14 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use uuid::Uuid;
 
 use super::capture::Capture;
 use super::command::command;
 use super::main_checkout;
+use super::patch;
 use super::status::{FileState, GitStatus, StatusEntry};
 use super::worktrees::{self, Worktree};
-use super::{patch, refs};
 use crate::outcome::{Reason, Refusal};
 use crate::process::helper::Helper;
 use crate::text::secrets::{self, Secret};
@@ -162,11 +161,6 @@ impl Checkout {
             ..Capture::default()
         };
         Ok((capture, entries))
-    }
-
-    /// Deletes every ref that handoff keeps for these jobs, in submodules too.
-    pub fn delete_snapshots(&self, jobs: impl IntoIterator<Item = Uuid>) -> Result<()> {
-        refs::delete(&self.root, &jobs.into_iter().collect())
     }
 
     /// Puts the changes of a patch that was made on the commit `base` in the working tree, unless they are there.

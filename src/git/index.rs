@@ -18,6 +18,15 @@ const TRIES_FOR_ONE_FILE: usize = 3;
 /// After so many failures, the search for the files that git cannot add is given up.
 const MOST_FAILURES: usize = 200;
 
+/// From this many files on, one pack is quicker to write and to read than an object file for each.
+const FEWEST_PACKED: usize = 200;
+
+/// git's time for one pack grows with the square of the files in it.
+const MOST_AT_ONCE: usize = 10_000;
+
+/// git streams what it takes for a big file into a pack. Loose objects have this level of compression too.
+const PACKING_SETTINGS: [&str; 2] = ["core.bigFileThreshold=0", "pack.compression=1"];
+
 pub struct PrivateIndex<'a> {
     git: &'a Plumbing<'a>,
     path: PathBuf,
@@ -50,11 +59,12 @@ impl<'a> PrivateIndex<'a> {
             input.extend(path.as_bytes());
             input.push(0);
         }
-        self.update(["--index-info"], input)
+        self.update(&[], ["--index-info"], input)
     }
 
     pub fn remove(&self, paths: &[RepoPath]) -> Result<()> {
         self.update(
+            &[],
             ["--force-remove", "--stdin"],
             RepoPath::join_with_nul(paths),
         )
@@ -64,14 +74,22 @@ impl<'a> PrivateIndex<'a> {
     pub fn add(&self, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let mut refused = Vec::new();
         let mut failures = 0;
-        let mut batches = vec![(paths, 1)];
+        let packs = paths.len() >= FEWEST_PACKED && self.can_pack()?;
+        let mut batches = Vec::new();
+        for batch in paths.chunks(MOST_AT_ONCE).rev() {
+            batches.push((batch, 1));
+        }
         while let Some((batch, tries)) = batches.pop() {
             if failures >= MOST_FAILURES {
                 refused.extend_from_slice(batch);
                 continue;
             }
             let options = ["--add", "--remove", "--replace", "--stdin"];
-            let Err(error) = self.update(options, RepoPath::join_with_nul(batch)) else {
+            let mut settings: &[&str] = &[];
+            if packs && batch.len() >= FEWEST_PACKED {
+                settings = &PACKING_SETTINGS;
+            }
+            let Err(error) = self.update(settings, options, RepoPath::join_with_nul(batch)) else {
                 continue;
             };
             self.git.ensure_no_signal()?;
@@ -94,11 +112,25 @@ impl<'a> PrivateIndex<'a> {
         self.git.text(self.command(["write-tree"]))
     }
 
-    fn update<'b>(&self, options: impl IntoIterator<Item = &'b str>, input: Vec<u8>) -> Result<()> {
+    /// git 2.36, the oldest that is supported, would make a pack for each file.
+    fn can_pack(&self) -> Result<bool> {
+        let version = self.git.text(self.git.command(["version"]))?;
+        Ok(!version.contains(" 2.36."))
+    }
+
+    fn update<'b>(
+        &self,
+        settings: &[&str],
+        options: impl IntoIterator<Item = &'b str>,
+        input: Vec<u8>,
+    ) -> Result<()> {
         // A git that crashed or was killed has left its lock.
         file::remove(&self.path.with_extension("lock"))?;
         if !input.is_empty() {
-            let update = self.command(["update-index", "-z"]).args(options);
+            let update = self
+                .command(settings.iter().flat_map(|setting| ["-c", setting]))
+                .args(["update-index", "-z"])
+                .args(options);
             self.git.bytes(update.input(input))?;
         }
         Ok(())

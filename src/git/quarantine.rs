@@ -53,6 +53,7 @@ impl Drop for Quarantine<'_> {
 
 fn move_files(group: &Path, target: &Path) -> Result<()> {
     let mut objects = file::list(group)?;
+    objects.retain(|object| !is_unfinished(object));
     // git takes a pack for whole once its index is there.
     objects.sort_by_key(|object| object.extension().is_some_and(|ending| ending == "idx"));
     for object in objects {
@@ -60,4 +61,10 @@ fn move_files(group: &Path, target: &Path) -> Result<()> {
             .with_context(|| format!("cannot add an object to {}", target.display()))?;
     }
     Ok(())
+}
+
+/// A git that failed has left what it was writing under such a name.
+fn is_unfinished(object: &Path) -> bool {
+    let name = object.file_name().unwrap_or_default();
+    name.as_encoded_bytes().starts_with(b"tmp_")
 }

@@ -8,6 +8,7 @@ use super::next_step::{Step, next_step};
 use super::request::{JobRequest, Resume};
 use super::site::Site;
 use super::{find, issue, mail, stop};
+use crate::git::refs::KeptRefs;
 use crate::outcome::{Outcome, Reason, Refusal};
 use crate::run::parking::Parking;
 use crate::run::plan::{self, Plan};
@@ -462,9 +463,8 @@ impl<'a> Job<'a> {
             };
         }
         if self.workspace.checkpoints.latest().is_some() {
-            self.workspace
-                .checkout
-                .delete_snapshots([self.locked.record.id.0])?;
+            let refs = KeptRefs::list(&self.workspace.checkout.root)?;
+            refs.delete(&[self.locked.record.id.0])?;
         }
         self.locked.delete()
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::git::Checkout;
+use crate::git::refs::KeptRefs;
 use crate::harness;
 use crate::outcome::{Reason, Refusal};
 use crate::store::{Assignment, JobRecord, Jobs, LockedJob, Store};
@@ -77,11 +78,13 @@ fn is_needed(job: &JobRecord, assignments: &[Assignment], store: &Store) -> bool
 
 /// Gives those that it deleted: a call may have taken one up since it was read.
 pub fn delete(store: &Store, checkout: &Checkout, jobs: &[JobRecord]) -> Result<Vec<JobRecord>> {
+    let refs = KeptRefs::list(&checkout.root)?;
     let mut deleted = Vec::new();
     for batch in jobs.chunks(LOCKED_AT_ONCE) {
         let locked_jobs = lock_unchanged(store, batch)?;
         // The refs go first, because only a job's record leads to them if this is interrupted.
-        checkout.delete_snapshots(locked_jobs.iter().map(|locked| locked.record.id.0))?;
+        let owners: Vec<_> = locked_jobs.iter().map(|job| job.record.id.0).collect();
+        refs.delete(&owners)?;
         for locked in locked_jobs {
             for run in locked.record.runs() {
                 harness::of(run.harness).tidy(&store.run(run.id).session())?;

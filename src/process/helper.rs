@@ -44,9 +44,17 @@ pub struct Helper {
     input: Option<Vec<u8>>,
     output_file: Option<File>,
     deadline: Duration,
-    detached: bool,
-    /// One signal more than this ends the command.
-    signals_borne: Option<usize>,
+    grouping: Grouping,
+    /// The command is ended once this process has had more signals than this.
+    most_signals: usize,
+}
+
+/// What the command shares with this process. With a group of its own, its children are ended along with it.
+#[derive(Clone, Copy, PartialEq)]
+enum Grouping {
+    Shared,
+    OwnGroup,
+    OwnSession,
 }
 
 impl Helper {
@@ -59,8 +67,8 @@ impl Helper {
             input: None,
             output_file: None,
             deadline: Duration::from_mins(10),
-            detached: false,
-            signals_borne: None,
+            grouping: Grouping::Shared,
+            most_signals: usize::MAX,
         }
     }
 
@@ -109,9 +117,9 @@ impl Helper {
 
     /// Suits a command that may prompt or hang. It gets no terminal to ask on, and the deadline ends its children too.
     pub fn detached(mut self) -> Self {
-        self.detached = true;
+        self.grouping = Grouping::OwnSession;
         // Ctrl-C does not reach a detached command, so a second one is passed on.
-        self.signals_borne = Some(signals::count().max(1));
+        self.most_signals = signals::count().max(1);
         for (name, value) in UNATTENDED {
             self = self.env(name, value);
         }
@@ -120,7 +128,10 @@ impl Helper {
 
     /// Has the command and its children killed as soon as more than `count` signals have come.
     pub fn until_signal_after(mut self, count: usize) -> Self {
-        self.signals_borne = Some(count);
+        if self.grouping == Grouping::Shared {
+            self.grouping = Grouping::OwnGroup;
+        }
+        self.most_signals = count;
         self
     }
 
@@ -172,7 +183,12 @@ impl Helper {
 
     /// The stdout of a command that answers "no" by failing.
     pub fn answer(self) -> Result<Option<String>> {
+        let name = self.describe();
         let output = self.output()?;
+        // Ctrl-C also reaches a command that shares the terminal, and its death is no answer.
+        if output.status.code().is_none() {
+            bail!("`{name}` failed: {}", output.status);
+        }
         if !output.status.success() {
             return Ok(None);
         }
@@ -184,10 +200,7 @@ impl Helper {
         let started = Instant::now();
         let step = self.deadline.min(SIGNAL_CHECK);
         while handle.wait_timeout(step)?.is_none() {
-            if self
-                .signals_borne
-                .is_some_and(|borne| signals::count() > borne)
-            {
+            if signals::count() > self.most_signals {
                 self.kill(handle)?;
                 let message = format!("`{name}` was stopped by a signal");
                 return Err(Refusal::error(Reason::Interrupted, message));
@@ -207,7 +220,7 @@ impl Helper {
             os::signal_process(pid, Signal::TERM);
         }
         handle.wait_timeout(sweep::GRACE)?;
-        if self.signals_borne.is_some() {
+        if self.grouping != Grouping::Shared {
             for leader in handle.pids() {
                 os::kill_group(leader);
             }
@@ -244,18 +257,17 @@ impl Helper {
         if let Some(folder) = &self.folder {
             command = command.dir(folder);
         }
-        if self.detached {
-            command = command.before_spawn(|command| {
-                os::detach(command);
-                Ok(())
-            });
-        } else if self.signals_borne.is_some() {
-            command = command.before_spawn(|command| {
+        match self.grouping {
+            Grouping::Shared => command,
+            Grouping::OwnGroup => command.before_spawn(|command| {
                 command.process_group(0);
                 Ok(())
-            });
+            }),
+            Grouping::OwnSession => command.before_spawn(|command| {
+                os::detach(command);
+                Ok(())
+            }),
         }
-        command
     }
 }
 
@@ -274,6 +286,13 @@ fn without_line_end(bytes: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_command_that_exits_has_answered() {
+        let answer = |script| Helper::new("sh").args(["-c", script]).answer();
+        assert_eq!(answer("exit 1").unwrap(), None);
+        assert!(answer("kill -KILL $$").is_err());
+    }
 
     #[test]
     fn a_command_may_clean_up_at_its_deadline() {

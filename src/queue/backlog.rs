@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use crate::git::Checkout;
 use crate::job::overview::{self, JobOverview};
 use crate::job::{JobSelection, Repositories, Roster};
+use crate::process::memory;
 use crate::stderr;
 use crate::store::registry::{self, KnownRepository};
 
@@ -22,6 +23,8 @@ pub struct Backlog {
     watched: Vec<WatchedRepository>,
     /// With `--all`, the folder of the known repositories is watched too.
     registry: Option<Stamp>,
+    /// A damaged file is named at the first reading, and not at each.
+    on_unreadable: fn(anyhow::Error),
 }
 
 struct WatchedRepository {
@@ -29,6 +32,8 @@ struct WatchedRepository {
     /// That of the file which holds the latest serial.
     stamp: Stamp,
     trusted_until: Instant,
+    /// Its roster is in memory, and up to date.
+    is_read: bool,
 }
 
 /// When a file was last written, if it is there.
@@ -49,6 +54,7 @@ impl Backlog {
             repositories: Repositories::default(),
             watched: vec![WatchedRepository::new(known)],
             registry: None,
+            on_unreadable: note_unreadable,
         }
     }
 
@@ -60,6 +66,7 @@ impl Backlog {
             repositories: Repositories::default(),
             watched: known.into_iter().map(WatchedRepository::new).collect(),
             registry: Some(stamp),
+            on_unreadable: note_unreadable,
         })
     }
 
@@ -67,7 +74,7 @@ impl Backlog {
         self.watched.iter().map(|watched| &watched.known)
     }
 
-    /// Has the next [`Self::refresh`] read the repository at `root`.
+    /// Has the repository at `root` count as changed.
     pub fn distrust(&mut self, root: &Path) {
         for watched in &mut self.watched {
             if watched.known.root == root {
@@ -76,25 +83,45 @@ impl Backlog {
         }
     }
 
-    /// Reads the repositories in which something may have happened, and says whether there were any.
-    pub fn refresh(&mut self) -> Result<bool> {
+    /// Says whether something may have happened in any repository.
+    pub fn notice_changes(&mut self) -> Result<bool> {
         self.watch_new_repositories()?;
-        let mut stale = Vec::new();
+        let mut has_changed = false;
         for watched in &mut self.watched {
             if watched.take_staleness() {
+                watched.is_read = false;
+                has_changed = true;
+            }
+        }
+        Ok(has_changed)
+    }
+
+    /// Frees the records, which are quicker to read again than they are worth keeping through a long sleep.
+    pub fn forget(&mut self) {
+        if self.repositories.rosters.is_empty() {
+            return;
+        }
+        self.repositories.rosters = Vec::new();
+        for watched in &mut self.watched {
+            watched.is_read = false;
+        }
+        memory::release_unused();
+    }
+
+    /// Reads the repositories that have changed, or were forgotten.
+    pub fn read(&mut self) -> Result<()> {
+        let mut stale = Vec::new();
+        for watched in &mut self.watched {
+            if !watched.is_read {
+                watched.is_read = true;
                 stale.push(watched.known.clone());
             }
         }
         if stale.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
+        let unreadable = std::mem::replace(&mut self.on_unreadable, drop);
         let all = &mut self.repositories;
-        // A damaged file is named once, and not at each reading.
-        let unreadable = if all.rosters.is_empty() {
-            note_unreadable
-        } else {
-            drop
-        };
         all.rosters
             .retain(|roster| !stale.iter().any(|known| is_roster_of(roster, known)));
         let read = Repositories::load(&stale, JobSelection::All, unreadable);
@@ -107,7 +134,7 @@ impl Backlog {
                 all.unavailable.push(unavailable);
             }
         }
-        Ok(true)
+        Ok(())
     }
 
     fn watch_new_repositories(&mut self) -> Result<()> {
@@ -130,6 +157,7 @@ impl WatchedRepository {
             known,
             stamp: Stamp::default(),
             trusted_until: Instant::now(),
+            is_read: false,
         }
     }
 

@@ -23,6 +23,8 @@ use crate::store::{JobId, UsageLimits};
 /// How often the state folders and the wall clock are looked at, while no child has anything to say.
 const GLANCE: Duration = Duration::from_secs(1);
 
+const LONG_SLEEP: Duration = Duration::from_mins(1);
+
 pub struct WorkLimits {
     pub jobs: usize,
     pub wait: Duration,
@@ -91,11 +93,15 @@ impl<'a> Worker<'a> {
         loop {
             self.enforce_limits();
             if self.catch_up(&exited)? {
+                self.backlog.read()?;
                 self.start_jobs(&exited)?;
             }
             self.crew.let_machine_sleep_if_idle();
             if self.crew.members.is_empty() && !self.keeps_waiting() {
                 break;
+            }
+            if self.has_long_sleep_ahead() {
+                self.backlog.forget();
             }
             self.show();
             exited = self.crew.listen(self.patience(), self.progress)?;
@@ -108,6 +114,7 @@ impl<'a> Worker<'a> {
             ));
         }
         let signal = self.supervisor.interruption();
+        self.backlog.read()?;
         let rosters = self.backlog.repositories.rosters;
         Ok(Worked::new(rosters, self.visits, signal))
     }
@@ -170,7 +177,7 @@ impl<'a> Worker<'a> {
         let have_limits_changed = stamp.renew(path);
         let next_due = self.remainder.picks.next_due;
         let is_due = next_due.is_some_and(|time| time <= Timestamp::now());
-        Ok(self.backlog.refresh()? || have_limits_changed || is_due)
+        Ok(self.backlog.notice_changes()? || have_limits_changed || is_due)
     }
 
     fn start_jobs(&mut self, exited: &[CrewMember]) -> Result<()> {
@@ -231,6 +238,12 @@ impl<'a> Worker<'a> {
         }
         self.progress.waiting(awaited);
         true
+    }
+
+    fn has_long_sleep_ahead(&self) -> bool {
+        let soon = Timestamp::now() + LONG_SLEEP;
+        let next_due = self.remainder.picks.next_due;
+        self.crew.members.is_empty() && next_due.is_none_or(|time| time > soon)
     }
 
     fn show(&mut self) {

@@ -30,17 +30,21 @@ pub struct JournalPosition {
 impl Journal {
     /// The holder of a job's lock calls this before it changes the job. Without a catalogue there is nothing to write.
     pub(super) fn note(&self, job: JobId) -> Result<()> {
-        self.append(job)
-            .with_context(|| format!("cannot write {}", self.path.display()))
+        self.change(|mut journal| journal.write_all(job.0.as_bytes()))
     }
 
-    fn append(&self, job: JobId) -> std::io::Result<()> {
-        let Some(mut journal) = file::optional(File::options().append(true).open(&self.path))?
-        else {
-            return Ok(());
-        };
-        journal.write_all(job.0.as_bytes())?;
-        journal.sync_data()
+    /// A note has to reach the disk before the changed record does, or a power cut could hide the change.
+    pub(super) fn sync(&self) -> Result<()> {
+        self.change(|journal| journal.sync_data())
+    }
+
+    fn change(&self, action: impl FnOnce(File) -> std::io::Result<()>) -> Result<()> {
+        let changed = File::options()
+            .append(true)
+            .open(&self.path)
+            .and_then(action);
+        file::optional(changed).with_context(|| format!("cannot write {}", self.path.display()))?;
+        Ok(())
     }
 
     pub(super) fn begin(&self) -> Result<JournalPosition> {

@@ -45,6 +45,7 @@ impl LockedJob {
         if self.record.parent.is_none() {
             self.store.index().add(&self.record)?;
         }
+        self.store.journal().sync()?;
         file::save(&self.folder.record_file(), &self.record)
     }
 

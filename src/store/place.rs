@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::file;
-use crate::git::{Checkout, url};
+use crate::git::{Checkout, GitRemote, url};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
@@ -97,13 +97,9 @@ fn exists_as_repository(address: &str) -> bool {
 
 /// The address of `origin`, or else of the first remote.
 fn remote_of(checkout: &Checkout) -> Result<Option<String>> {
-    let config = checkout
-        .git(["config", "--get-regexp", r"^remote\..*\.url$"])
-        .answer()?
-        .unwrap_or_default();
-    let urls = config.lines().filter_map(|line| line.split_once(' '));
-    let chosen = urls.min_by_key(|(key, _)| *key != "remote.origin.url");
-    Ok(chosen.map(|(_, url)| address(url, checkout.main_root())))
+    let remotes = GitRemote::list(checkout)?;
+    let first = remotes.first();
+    Ok(first.map(|remote| address(&remote.url, checkout.main_root())))
 }
 
 /// A host and path, which holds no token, or a folder without its `.git`.

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 
 use super::checkpoint::{Checkpoint, Checkpoints, Moment};
 use crate::file;
-use crate::git::{self, Capture, Difference, Plumbing, RepoPath};
+use crate::git::{self, Capture, Difference, Plumbing, RepoPath, TreeEntry};
 use crate::outcome::Caution;
+use crate::process::side_by_side;
 use crate::store::{ChangeSize, WorkspaceRecord};
 use crate::text::secrets;
 
@@ -22,6 +23,12 @@ pub struct ChangeLog<'a> {
     pub record: &'a mut WorkspaceRecord,
     pub scratch: &'a Path,
     pub patch: PathBuf,
+}
+
+struct WrittenPatch {
+    has_content: bool,
+    /// The job's files that must not be in it.
+    withheld: BTreeSet<String>,
 }
 
 impl ChangeLog<'_> {
@@ -56,10 +63,11 @@ impl ChangeLog<'_> {
         // The patch of finished work outlasts its undoing, since CI may yet need it.
         let inspection = &self.record.inspection;
         let is_finished = inspection.judged.is_some() && inspection.pushed.is_none();
-        if vanished.is_none() || !is_finished {
-            self.write_patch(now)?;
+        if vanished.is_some() && is_finished {
+            self.record.size = self.size(capture);
+        } else {
+            self.measure_and_write_patch(now)?;
         }
-        self.measure(capture);
         self.record.changes.seen = Some(capture.clone());
         Ok(vanished)
     }
@@ -69,8 +77,7 @@ impl ChangeLog<'_> {
         for name in names {
             self.record.changes.originals.remove(name);
         }
-        self.measure(&now.capture);
-        self.write_patch(now)
+        self.measure_and_write_patch(now)
     }
 
     fn attribute(&mut self, seen: &Capture, now: &Capture) -> Result<()> {
@@ -153,7 +160,16 @@ impl ChangeLog<'_> {
         self.checkpoints.undone(root, source, &undone).map(Some)
     }
 
-    fn write_patch(&mut self, now: &Checkpoint) -> Result<()> {
+    fn measure_and_write_patch(&mut self, now: &Checkpoint) -> Result<()> {
+        let (size, patch) = side_by_side(|| self.size(&now.capture), || self.write_patch(now));
+        let patch = patch?;
+        self.record.size = size;
+        self.record.has_patch = patch.has_content;
+        self.record.changes.withheld = patch.withheld;
+        Ok(())
+    }
+
+    fn write_patch(&self, now: &Checkpoint) -> Result<WrittenPatch> {
         let mut own = Vec::new();
         for (path, edit) in &now.edits {
             if self.is_own(path) {
@@ -164,44 +180,56 @@ impl ChangeLog<'_> {
                 });
             }
         }
-        let own = self.without_secrets(own)?;
-        self.record.has_patch = !own.is_empty();
-        if own.is_empty() {
-            return file::remove(&self.patch);
+        let secret_blobs = self.blobs_with_secrets(&own)?;
+        let mut withheld = self.own_private_files(now);
+        // A patch with a masked line would not apply, so the whole file stays out.
+        for difference in own.extract_if(.., |difference| is_among(difference, &secret_blobs)) {
+            withheld.insert(difference.path.to_string());
         }
-        let (before, after) = if own.len() == now.edits.len() {
+        if own.is_empty() {
+            file::remove(&self.patch)?;
+        } else if own.len() == now.edits.len() {
             let head = self.git.or_empty(now.capture.head.as_deref())?;
-            (head, self.git.or_empty(now.capture.content())?)
+            let content = self.git.or_empty(now.capture.content())?;
+            self.git.write_patch(&head, &content, &self.patch)?;
         } else {
-            git::trees_of(&self.git, self.scratch, &own)?
-        };
-        self.git.write_patch(&before, &after, &self.patch)
+            let (before, after) = git::trees_of(&self.git, self.scratch, &own)?;
+            self.git.write_patch(&before, &after, &self.patch)?;
+        }
+        Ok(WrittenPatch {
+            has_content: !own.is_empty(),
+            withheld,
+        })
     }
 
-    /// Leaves out each file that holds a known secret on either side, since a patch with a masked line would not apply.
-    fn without_secrets(&self, mut differences: Vec<Difference>) -> Result<Vec<Difference>> {
+    fn own_private_files(&self, now: &Checkpoint) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for path in self.checkpoints.private_files() {
+            let name = path.to_string();
+            if self.is_own(path) && now.capture.left_out.contains_key(&name) {
+                names.insert(name);
+            }
+        }
+        names
+    }
+
+    /// The ids of the versions, on either side, that hold a known secret which the job's base does not.
+    fn blobs_with_secrets(&self, differences: &[Difference]) -> Result<BTreeSet<String>> {
+        let mut ids = BTreeSet::new();
         let known = secrets::known();
         if known.is_empty() {
-            return Ok(differences);
+            return Ok(ids);
         }
         let sides = differences.iter().flat_map(Difference::sides);
         let blobs = self.git.blobs(sides)?;
-        let mut tainted = BTreeSet::new();
         for secret in known {
             let mut holders: Vec<_> = blobs.iter().collect();
             holders.retain(|(_, content)| secret.is_in(content));
             if !holders.is_empty() && !self.is_in_base(&secret)? {
-                tainted.extend(holders.into_iter().map(|(id, _)| id.as_str()));
+                ids.extend(holders.into_iter().map(|(id, _)| id.clone()));
             }
         }
-        differences.retain(|difference| {
-            let mut ids = difference
-                .sides()
-                .into_iter()
-                .filter_map(|side| side.blob());
-            !ids.any(|id| tainted.contains(id))
-        });
-        Ok(differences)
+        Ok(ids)
     }
 
     fn is_in_base(&self, secret: &secrets::Secret) -> Result<bool> {
@@ -212,28 +240,27 @@ impl ChangeLog<'_> {
     }
 
     /// The counts of lines stay as they were in a clone that lacks the job's base.
-    fn measure(&mut self, now: &Capture) {
+    fn size(&self, now: &Capture) -> ChangeSize {
         let files = self.record.changes.originals.len();
-        if files == 0 {
-            self.record.size = ChangeSize::default();
-            return;
-        }
-        self.record.size.files = files;
-        let Ok(counts) = self
-            .git
-            .line_counts(self.record.base_content(), now.content())
-        else {
-            return;
-        };
         let mut size = ChangeSize {
             files,
             ..ChangeSize::default()
+        };
+        if files == 0 {
+            return size;
+        }
+        let base = self.record.base_content();
+        let Ok(counts) = self.git.line_counts(base, now.content()) else {
+            return ChangeSize {
+                files,
+                ..self.record.size
+            };
         };
         for count in counts.iter().filter(|count| self.is_own(&count.path)) {
             size.insertions += count.insertions;
             size.deletions += count.deletions;
         }
-        self.record.size = size;
+        size
     }
 
     fn is_own(&self, path: &RepoPath) -> bool {
@@ -242,6 +269,11 @@ impl ChangeLog<'_> {
             .originals
             .contains_key(&path.to_string())
     }
+}
+
+fn is_among(difference: &Difference, blobs: &BTreeSet<String>) -> bool {
+    let mut ids = difference.sides().into_iter().filter_map(TreeEntry::blob);
+    ids.any(|id| blobs.contains(id))
 }
 
 fn described<'a>(descriptions: &'a BTreeMap<String, String>, name: &str) -> &'a str {

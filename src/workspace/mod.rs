@@ -33,7 +33,7 @@ pub use scratch::Scratch;
 pub use whole_change::WholeChange;
 
 use crate::git::{Capture, Checkout, Plumbing, RepoPath};
-use crate::outcome::{Caution, Outcome, Reason};
+use crate::outcome::{Caution, CautionKind, Outcome, Reason};
 use crate::role::GitRight;
 use crate::store::{CallRecord, JobId, JudgedWork, LockedJob, Place, Store, WorkspaceRecord};
 
@@ -299,6 +299,7 @@ impl Workspace {
     /// Says what is overwritten or unsaved, as of the latest checkpoint.
     pub fn cautions(&self) -> Result<Vec<Caution>> {
         let mut cautions = self.checkpoints.cautions(&self.checkout)?;
+        cautions.extend(self.withheld_caution());
         cautions.extend(self.notices.iter().cloned());
         Ok(cautions)
     }
@@ -313,6 +314,24 @@ impl Workspace {
     pub fn uncommitted_files(&self) -> Result<BTreeSet<String>> {
         let (_, entries) = self.checkout.uncommitted(&self.unlisted())?;
         Ok(entries.iter().map(|entry| entry.path.to_string()).collect())
+    }
+
+    /// A secret that the agent has added has a caution of its own, which says more.
+    fn withheld_caution(&self) -> Option<Caution> {
+        let withheld = &self.record.changes.withheld;
+        let mut findings = self.record.inspection.findings.iter();
+        if withheld.is_empty() || findings.any(|finding| finding.kind == CautionKind::Secret) {
+            return None;
+        }
+        let paths: Vec<RepoPath> = withheld
+            .iter()
+            .map(|name| RepoPath::new(name.as_str()))
+            .collect();
+        let names = checkpoint::names(&paths);
+        Some(Caution {
+            kind: CautionKind::NotInPatch,
+            detail: format!("Private, or holding a secret, so in no patch: {names}"),
+        })
     }
 
     /// Whether the worktree was another job's, or is one that the person made.

@@ -3,6 +3,7 @@
 mod formats;
 mod many;
 mod naming;
+mod patches;
 mod texts;
 mod timers;
 

@@ -33,7 +33,7 @@ fn any_kill_and_the_same_line_give_one_commit_and_one_pull_request() {
     let (rehearsal, _hub) = scene();
     let began = Instant::now();
     rehearsal.handoff(&line).ready();
-    let whole_job = began.elapsed();
+    let mut whole_job = began.elapsed();
 
     let seed = setting("CHAOS_SEED", 1).to_le_bytes().repeat(4);
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
@@ -46,8 +46,12 @@ fn any_kill_and_the_same_line_give_one_commit_and_one_pull_request() {
         let running = scene.start(&line);
         std::thread::sleep(whole_job.mul_f64(share));
         running.signal(Signal::KILL);
-        if running.wait().code != 0 {
+        if running.wait().code == 0 {
+            // The kill came too late, as it does if the machine was busier during the rehearsal.
+            whole_job = whole_job.mul_f64(share);
+        } else {
             rounds_left -= 1;
+            whole_job = whole_job.mul_f64(1.01);
         }
         let result = scene.handoff(&line).ready();
         assert_eq!(result["review"]["verdict"], "approved");

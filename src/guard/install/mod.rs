@@ -4,8 +4,8 @@ mod links;
 mod variables;
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -23,6 +23,7 @@ use super::{breach, journal, paths, sandbox, tool_hook, tripwire};
 use crate::git::{self, Checkout};
 use crate::outcome::GuardBlock;
 use crate::process::helper::Helper;
+use crate::process::side_by_side;
 use crate::role::GitRight;
 
 pub struct GuardSpec<'a> {
@@ -74,14 +75,12 @@ impl Guard {
         let gh: Vec<PathBuf> = real_programs("gh").collect();
         let handoff = crate::process::os::own_program()?;
 
-        // Each of the two starts a git, so they run side by side.
-        let (config, exec_dir) = thread::scope(|scope| {
-            let config = scope.spawn(|| read_config(spec.checkout, &git, outer.as_ref()));
-            let exec_dir = links::make(&folder, &git, &handoff, !gh.is_empty());
-            (config.join(), exec_dir)
-        });
+        let (config, exec_dir) = side_by_side(
+            || read_config(spec.checkout, &git, outer.as_ref()),
+            || links::make(&folder, &git, &handoff, !gh.is_empty()),
+        );
         let exec_dir = exec_dir.context(failure.clone())?;
-        let config = config.ok().context("cannot read git's config")??;
+        let config = config?;
 
         let outer: Vec<Policy> = outer
             .iter()

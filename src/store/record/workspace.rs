@@ -36,6 +36,9 @@ pub struct Changes {
     /// The files in the job's worktree with uncommitted edits that a person or an earlier job made.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub others_edits: BTreeSet<String>,
+    /// The job's files that its patch leaves out, because they hold a known secret or only their owner may read them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub withheld: BTreeSet<String>,
     /// The checkout when the job first looked at it.
     #[serde(default)]
     pub base: Option<Capture>,

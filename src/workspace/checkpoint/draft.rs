@@ -225,7 +225,7 @@ impl<'a> CheckpointDraft<'a> {
         }
         let previous = &self.ledger.latest;
         let mut wanted = self.now.kept_commits();
-        // Such an entry of the agent's may hold ignored files, and what else it holds was in a checkpoint just before.
+        // A stash entry with untracked files may hold ignored ones, so only the person's entries are kept.
         if self.moment == Moment::BeforeAgent {
             wanted.extend(
                 self.now

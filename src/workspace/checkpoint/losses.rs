@@ -184,7 +184,8 @@ impl Losses<'_> {
             let names = restore::names(unnamed.iter().map(|(name, _)| *name));
             let commands: Vec<&str> = unnamed.iter().map(|(_, command)| &**command).collect();
             let command = restore::script_command(&commands, self.lists)?;
-            cautions.push(overwritten(&format!("So are {names}."), &command));
+            let what = format!("Your {names} are gone or replaced.");
+            cautions.push(overwritten(&what, &command));
         }
         Ok(cautions)
     }

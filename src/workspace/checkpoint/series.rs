@@ -1,6 +1,6 @@
 //! A job's checkpoints in one checkout: taking the next, and saying what was lost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -16,6 +16,7 @@ use super::state::Checkpoint;
 use super::{lfs, restore};
 use crate::git::{Capture, Checkout, Plumbing, RepoPath, Tips, refs};
 use crate::outcome::Caution;
+use crate::process::side_by_side;
 use crate::text;
 
 pub struct Checkpoints {
@@ -56,6 +57,11 @@ impl Checkpoints {
         }
     }
 
+    /// The person's untracked files that stay out of git's objects, since only their owner may read them.
+    pub fn private_files(&self) -> &BTreeSet<RepoPath> {
+        &self.ledger.withheld.private
+    }
+
     /// The ref whose first parents are the checkpoints, the newest first.
     pub fn reference(&self) -> String {
         refs::name(self.owner, "checkpoints")
@@ -65,8 +71,12 @@ impl Checkpoints {
     pub fn take(&mut self, request: CheckpointRequest, moment: Moment) -> Result<&Checkpoint> {
         let git = Plumbing::new(request.checkout);
         let reference = self.reference();
-        let status = git.status(request.unlisted)?;
-        let (tips, tip) = Tips::read(&git, &reference)?;
+        let (tips, status) = side_by_side(
+            || Tips::read(&git, &reference),
+            || git.status(request.unlisted),
+        );
+        let status = status?;
+        let (tips, tip) = tips?;
         let submodules = self.take_in_submodules(request, moment, &status.dirty_submodules)?;
 
         let ledger = self.ledger.continued_in(request.checkout, tip.is_some());

@@ -43,6 +43,26 @@ fn an_unchanged_checkout_adds_no_commit() {
 }
 
 #[test]
+fn many_files_go_into_one_pack_even_if_git_fails_on_one() {
+    isolated(|| {
+        let repository = ScratchRepository::with(
+            "mkdir many; for n in $(seq 1000 1499); do echo $n > many/$n; done; touch many/empty
+            echo '*.bad filter=bad' > .git/info/attributes; echo x > many/z.bad
+            git config filter.bad.clean false; git config filter.bad.required true",
+        );
+        let checkpoint = repository.take(Moment::BeforeAgent);
+        assert_eq!(checkpoint.edits.len(), 501);
+        assert_eq!(checkpoint.unsaved.len(), 1);
+        let kinds = repository.sh("ls .git/objects/pack | sed 's/-.*[.]/./'");
+        assert_eq!(kinds, "pack.idx\npack.pack");
+        repository.collect_garbage();
+        repository.sh("git fsck --strict");
+        let show = format!("git show {}:many/1000", checkpoint.commit);
+        assert_eq!(repository.sh(&show), "1000");
+    });
+}
+
+#[test]
 fn unchanged_content_is_not_read_again() {
     isolated(|| {
         let repository = ScratchRepository::with(&format!("{COUNT_READS}; echo 1 > same.dat"));

@@ -72,7 +72,7 @@ fn lost_files_that_git_does_not_see_are_named_and_restored() {
             (key, "rm -r k", "k/id", "cat k/id; stat -c %a k/id"),
             (assumed, "echo a > a", "Your a", "cat a"),
             (skipped, "echo a > a", "Your a", "cat a"),
-            (many, "rm -r d*", "So are", "cat d*/.env"),
+            (many, "rm -r d*", "are gone or replaced", "cat d*/.env"),
             (&empty_submodule, "rm lib/n", "lib/n", "cat lib/n"),
             (
                 &submodule,
