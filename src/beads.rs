@@ -1,6 +1,6 @@
 //! Issues from the beads tracker, through `bd`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -175,10 +175,13 @@ fn read_list<T: DeserializeOwned>(main_root: &Path, args: &[&str]) -> Result<Vec
     bail!("{}", String::from_utf8_lossy(said))
 }
 
+pub fn program() -> PathBuf {
+    config::path_variable("HANDOFF_BD_BIN").unwrap_or_else(|| "bd".into())
+}
+
 /// `bd` runs in the main checkout, since a linked worktree has a `.beads` of its own.
 fn bd(main_root: &Path) -> Helper {
-    let program = config::path_variable("HANDOFF_BD_BIN").unwrap_or_else(|| "bd".into());
-    Helper::new(program)
+    Helper::new(program())
         .folder(main_root)
         .detached()
         .deadline(Duration::from_mins(1))

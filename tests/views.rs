@@ -330,3 +330,36 @@ fn the_summary_in_github_actions() {
         .ready();
     assert_snapshot!(scene.steady(&scene.read(summary)));
 }
+
+#[test]
+fn a_log_masks_the_secrets_of_env_files() {
+    let scene = Scene::with([bash("cat .env"), ready()]);
+    scene.sh("echo .env >.git/info/exclude; echo API_TOKEN=abcdef123456 >.env");
+    scene.handoff(&["bstack", "Look"]).ready();
+    for line in [&["log"][..], &["log", "--full"]] {
+        assert_contains(scene.handoff(line).ok(), "API_TOKEN=***");
+    }
+}
+
+#[test]
+fn a_change_in_a_jobs_own_worktree_is_offered_for_shipping() {
+    let scene = Scene::with([bash("touch export"), ready()]);
+    let shown = on_a_terminal(&scene, "bstack 'Add CSV export' --branch csv");
+    let hint = "Next: handoff diff csv\nThen: handoff ship csv\n";
+    assert_contains(shown, hint);
+    assert_contains(on_a_terminal(&scene, "status"), hint);
+}
+
+#[test]
+fn a_desk_refuses_a_base_without_a_branch() {
+    Scene::new()
+        .handoff(&["desk", "--detach", "--resume", "--base", "main"])
+        .rejected("pass --branch too");
+}
+
+#[test]
+fn no_word_of_the_agents_takes_the_label_off_its_summary() {
+    let scene = Scene::with([report("ready", "Kept it single-agent.")]);
+    let result = scene.handoff(&["bstack", "Look"]).ready();
+    assert_contains(text(&result["summary"]), "(bstack, single-agent)");
+}

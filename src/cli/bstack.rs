@@ -44,7 +44,7 @@ impl BstackArgs {
         if self.queue {
             request.only_queues = true;
             request.flags.queued = true;
-            // The call that they are meant for is yet to come.
+            // The limits are stored, since they are for the later call that `work` makes.
             request.flags.timeout = request.limits.timeout;
             request.flags.idle_timeout = request.limits.idle_timeout;
         }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::options::{CallLine, OutputOptions};
+use super::options::{BASE_NEEDS_BRANCH, CallLine, OutputOptions};
 use super::stale_result;
 use crate::job::{Answer, Call, CallError, JobRequest, JobSelection, Roster, Site, overview};
 use crate::outcome::{Outcome, Reason};
@@ -34,6 +34,7 @@ pub fn run(line: CallLine) -> Result<ExitCode> {
     }
     let folder = line.folder.clone();
     let by_work = line.request.by_work;
+    let starts_more_jobs = line.starts_more_jobs();
     let mut frame = Frame {
         result: RunResult::of_request(&line.request, None),
         result_file: None,
@@ -70,7 +71,9 @@ pub fn run(line: CallLine) -> Result<ExitCode> {
         ChildReport::Ended(outcome).send();
         return Ok(ExitCode::SUCCESS);
     }
-    frame.tick.end(frame.result.pr.as_ref());
+    if !starts_more_jobs {
+        frame.tick.end(frame.result.pr.as_ref());
+    }
     actions::publish(&frame.result);
     let exit_code = frame.exit_code();
     let job = ended.map(|ended| ended.record.id);
@@ -105,7 +108,7 @@ impl Frame {
             request.flags.base.is_none()
                 || request.placement.is_some()
                 || request.wants_own_worktree(),
-            "--base says where a new branch starts; pass --branch too"
+            BASE_NEEDS_BRANCH
         );
         request.is_from_timer = self.tick.is_from_timer();
         let mut site = Site::at(&line.folder, line.store)?;

@@ -52,6 +52,10 @@ pub fn run(args: DeskArgs) -> Result<()> {
         args.detach || is_on_terminal,
         "a desk needs a terminal; pass --detach, or use `handoff bstack`"
     );
+    ensure!(
+        args.place.base.is_none() || args.place.branch.is_some(),
+        options::BASE_NEEDS_BRANCH
+    );
     let label = args
         .place
         .branch

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::doctor::{self, Level};
-use crate::view::output;
+use crate::view::{self, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -27,17 +27,12 @@ pub struct DoctorArgs {
 pub fn run(args: &DoctorArgs) -> Result<ExitCode> {
     let checks = doctor::examine(args.scheduled);
     let is_ok = checks.iter().all(|check| check.status != Level::Fail);
-    if args.json {
-        output::json(&json!({"ok": is_ok, "checks": checks}))?;
+    let printed = if args.json {
+        output::json(&json!({"ok": is_ok, "checks": checks}))
     } else {
-        for check in &checks {
-            let mut lines: Vec<&str> = check.detail.lines().collect();
-            let fix = check.fix.as_ref().map(|fix| format!("fix: {fix}"));
-            lines.extend(fix.iter().flat_map(|fix| fix.lines()));
-            let indented = lines.join(&format!("\n{:18}", ""));
-            output::line(format!("{:4}  {:11} {indented}", check.status, check.name))?;
-        }
-    }
+        view::doctor::print(&checks)
+    };
+    output::read_or_not(printed)?;
     Ok(if is_ok {
         ExitCode::SUCCESS
     } else {

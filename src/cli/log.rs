@@ -1,11 +1,13 @@
 //! `handoff log`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io::{BufWriter, IsTerminal};
 
 use anyhow::{Context, Result};
 
 use super::here::Here;
+use crate::git::Checkout;
 use crate::job::lookup::FoundJob;
 use crate::job::{JobSelection, Roster, overview};
 use crate::store::{Catalogue, JobRecord, RunRecord};
@@ -41,6 +43,7 @@ pub fn run(args: &LogArgs) -> Result<()> {
         Some(word) => args.here.job(word)?,
         None => newest(&args.here)?,
     };
+    learn_secrets(&found)?;
     let run = found.run_named(args.job.as_deref().unwrap_or_default());
     let is_terminal = std::io::stdout().is_terminal();
     if args.full || (is_terminal && !args.raw) {
@@ -59,6 +62,19 @@ pub fn run(args: &LogArgs) -> Result<()> {
         follow: args.follow,
     };
     transcript.print(&mut BufWriter::new(std::io::stdout().lock()))
+}
+
+/// A log is stored as it was written, so the secrets that its agent could read have to be learnt again to be masked.
+fn learn_secrets(found: &FoundJob) -> Result<()> {
+    let mut roots = BTreeSet::from([found.checkout.root.as_path(), found.checkout.main_root()]);
+    roots.extend(found.record.workspace.home());
+    for root in roots {
+        // A bare repository has no files.
+        if let Ok(checkout) = Checkout::find(root) {
+            checkout.learn_secrets()?;
+        }
+    }
+    Ok(())
 }
 
 /// The id of a judge's or of autopilot's session means that run alone.
@@ -86,6 +102,12 @@ fn tell_story(args: &LogArgs, found: &FoundJob, run: &RunRecord) -> Result<()> {
 }
 
 /// A job that has a log comes first, and among those one in this checkout.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    has_log: bool,
+    is_here: bool,
+}
+
 fn newest(here: &Here) -> Result<FoundJob> {
     let (store, checkout) = here.open()?;
     store.upgrade();
@@ -93,17 +115,19 @@ fn newest(here: &Here) -> Result<FoundJob> {
     let entries = catalogue.entries().filter(|entry| entry.parent.is_none());
     let mut ids: Vec<_> = entries.map(|entry| (entry.order, entry.id)).collect();
     ids.sort_unstable_by_key(|(order, _id)| Reverse(*order));
-    let mut best: Option<((bool, bool), JobRecord)> = None;
+    let mut best: Option<(Merit, JobRecord)> = None;
     for (_order, id) in ids {
         let Ok(Some(job)) = store.job(id).current() else {
             continue;
         };
-        let has_log = job.is_live() || store.run(job.lead.id).events().exists();
-        let merit = (has_log, job.workspace.place.is_checkout(&checkout));
+        let merit = Merit {
+            has_log: job.is_live() || store.run(job.lead.id).events().exists(),
+            is_here: job.workspace.place.is_checkout(&checkout),
+        };
         if best.as_ref().is_none_or(|(best, _job)| merit > *best) {
             best = Some((merit, job));
         }
-        if merit == (true, true) {
+        if merit.has_log && merit.is_here {
             break;
         }
     }

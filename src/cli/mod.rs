@@ -33,7 +33,6 @@ mod work;
 mod work_on;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -45,6 +44,7 @@ use tracing_subscriber::prelude::*;
 use crate::job::{self, CallError};
 use crate::process::signals;
 use crate::stderr;
+use crate::view::output;
 
 const BAD_CALL: u8 = 2;
 
@@ -178,9 +178,7 @@ fn dispatch(command: CliCommand) -> Result<ExitCode> {
 
 /// Says what went wrong, and gives the exit code that the kind of error has.
 fn report(error: anyhow::Error) -> ExitCode {
-    // A reader such as `head` has seen enough.
-    let io_error = error.downcast_ref::<std::io::Error>();
-    if io_error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+    if output::is_closed_pipe(&error) {
         return ExitCode::SUCCESS;
     }
     stderr::note(format!("{error:#}"));

@@ -13,11 +13,13 @@ use uuid::Uuid;
 use crate::config::parse_cost;
 use crate::job::issue::IssueName;
 use crate::job::{JobRequest, Resume};
-use crate::outcome::HarnessKind;
+use crate::outcome::{HarnessKind, Stage};
 use crate::run::CallLimits;
 use crate::store::{JobFlags, Store};
 use crate::text::parse_duration;
 use crate::workspace::Placement;
+
+pub const BASE_NEEDS_BRANCH: &str = "--base says where a new branch starts; pass --branch too";
 
 /// A parsed command line that starts or continues a job.
 pub struct CallLine {
@@ -28,6 +30,20 @@ pub struct CallLine {
     pub store: Option<Store>,
     pub task_file: Option<PathBuf>,
     pub output: OutputOptions,
+}
+
+impl CallLine {
+    /// Whether the same line starts another job once this one is over. Autopilot's is about one pull request alone.
+    pub fn starts_more_jobs(&self) -> bool {
+        let request = &self.request;
+        request.stage != Some(Stage::Autopilot) && (request.again || request.resume == Resume::No)
+    }
+
+    /// Whether the line's job is known by its task or its issue, whatever is checked out.
+    pub fn is_known_by_task(&self) -> bool {
+        let has_work = self.request.brings_work() || self.task_file.is_some();
+        has_work && self.request.wants_own_worktree()
+    }
 }
 
 // These are the options of `bstack`, `autopilot` and `run`. A doc comment here would show in their help.

@@ -24,18 +24,18 @@ pub fn run(args: &ReconfigureArgs) -> Result<()> {
     for change in &plan.changes {
         let what = format!("{}: {}", change.path.display(), change.purpose);
         if args.dry_run {
-            output::line(format!("Would write {what}\n{}", change.diff().join("\n")))?;
+            output::aside(format!("Would write {what}\n{}", change.diff().join("\n")))?;
         } else if let Some(backup) = change.apply()? {
-            output::line(format!("Changed {what} (backup: {})", backup.display()))?;
+            output::aside(format!("Changed {what} (backup: {})", backup.display()))?;
         } else {
-            output::line(format!("Wrote {what}"))?;
+            output::aside(format!("Wrote {what}"))?;
         }
     }
     if plan.changes.is_empty() {
-        output::line("Nothing to change.")?;
+        output::aside("Nothing to change.")?;
     }
     for note in &plan.notes {
-        output::line(format!("Note: {note}"))?;
+        output::aside(format!("Note: {note}"))?;
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::here::Here;
 use crate::config::{Config, RepositorySettings};
-use crate::role::{Role, Roles};
-use crate::view::output;
+use crate::role::Roles;
+use crate::view::{self, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -29,30 +29,5 @@ pub fn run(args: &RolesArgs) -> Result<()> {
     if args.json {
         return output::json(&roles.all().collect::<Vec<_>>());
     }
-    output::table(
-        ["ROLE", "GIT", "TOOLS", "AGENTS", "FROM"],
-        roles.all().map(row),
-    )
-}
-
-fn row(role: &Role) -> [String; 5] {
-    let tools = match &role.tools {
-        Some(tools) => list(tools),
-        None => "normal".to_owned(),
-    };
-    [
-        role.name.clone(),
-        role.git.to_string(),
-        tools,
-        list(&role.agents),
-        list(&role.sources),
-    ]
-}
-
-fn list(names: &[String]) -> String {
-    if names.is_empty() {
-        "none".to_owned()
-    } else {
-        names.join(", ")
-    }
+    view::roles::print(&roles)
 }

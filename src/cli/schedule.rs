@@ -67,7 +67,13 @@ fn make(every: Interval, args: &ScheduleArgs) -> Result<()> {
     let scheduler: &dyn Scheduler = if args.cron { &Cron } else { &Systemd };
     if args.install {
         scheduler.install(&timer)?;
-        output::line(format!("Installed {}", timer.id))?;
+        let other: &dyn Scheduler = if args.cron { &Systemd } else { &Cron };
+        if let Err(error) = schedule::uninstall_from(other, &timer.id) {
+            stderr::note(format!(
+                "an earlier timer of this name may be left ({error:#}); see `handoff schedule --list`"
+            ));
+        }
+        output::aside(format!("Installed {}", timer.id))?;
     } else {
         std::io::stdout().write_all(scheduler.render(&timer)?.as_bytes())?;
     }
@@ -109,7 +115,7 @@ fn remove(word: &str) -> Result<()> {
     );
     for id in ids {
         schedule::uninstall(&id)?;
-        output::line(format!("Removed {id}"))?;
+        output::aside(format!("Removed {id}"))?;
     }
     Ok(())
 }

@@ -7,12 +7,13 @@ use clap::{Args, FromArgMatches};
 
 use super::autopilot::AutopilotArgs;
 use super::bstack::BstackArgs;
+use super::call;
 use super::options::CallLine;
 use super::parsed_line::ParsedLine;
 use super::run::RunArgs;
 use super::work::WorkArgs;
 use crate::git::Checkout;
-use crate::job::{self, JobRequest, Resume, Roster, Site};
+use crate::job::{self, JobRequest, Resume, Roster, Site, own_worktree};
 use crate::outcome::Stage;
 use crate::schedule::{self, Installed, TimerLine};
 use crate::store::{JobId, JobRecord, Store};
@@ -66,6 +67,8 @@ impl ScheduledLine {
                 request.pr = Some(number);
             }
             format!("pr-{}", request.pr.unwrap_or_default())
+        } else if self.call.is_known_by_task() {
+            self.name_for(request.branch().unwrap_or_default())
         } else {
             let branch = site.branch(&request).context(
                 "HEAD is detached, so no branch can be pinned; switch to one, or pass --branch",
@@ -148,7 +151,7 @@ fn from_command(words: &[String]) -> &[String] {
     words.strip_prefix(&["handoff".to_owned()]).unwrap_or(words)
 }
 
-/// Gives `None` if the line is not one of `work`. With `--all` it belongs to no repository, so there is one such timer.
+/// Gives `None` if the line is not one of `work`. With `--all` it belongs to no repository, so it serves them all.
 pub fn pin_work(words: &[String], prefer_quiet: bool) -> Result<Option<TimerLine>> {
     let words = from_command(words);
     if words.first().is_none_or(|command| command != "work") {
@@ -160,13 +163,13 @@ pub fn pin_work(words: &[String], prefer_quiet: bool) -> Result<Option<TimerLine
     if prefer_quiet && !work.quiet && !work.json {
         args.push("--quiet".into());
     }
-    let (name, root) = if work.all {
-        ("work-all", etcetera::home_dir()?)
+    let root = if work.all {
+        etcetera::home_dir()?
     } else {
-        ("work", work.repository()?.root)
+        work.repository()?.root
     };
     Ok(Some(TimerLine {
-        name: name.to_owned(),
+        name: work.timer_name(),
         only_on: None,
         root,
         args,
@@ -182,7 +185,7 @@ fn pull_request_of(site: &Site, request: &JobRequest) -> Result<u64> {
     .context("cannot pin the timer to a pull request")
 }
 
-/// The ids of the installed timers whose next tick would continue `job`.
+/// The ids of the installed timers whose latest job is `job`.
 pub fn of_job(store: &Store, job: JobId) -> Result<Vec<String>> {
     let mut ids = Vec::new();
     for timer in schedule::list()? {
@@ -193,41 +196,60 @@ pub fn of_job(store: &Store, job: JobId) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-/// The job that the timer's next tick would continue. A timer whose line or folder no longer works has none.
+/// The timer's latest job. A timer whose line or folder no longer works has none.
 pub fn job_of(timer: &Installed, store: Option<&Store>) -> Option<JobRecord> {
     let line = ScheduledLine::parse(&timer.args).ok()?.call;
-    let request = JobRequest {
-        dry_run: true,
-        ..line.request
-    };
-    let mut site = Site::at(&timer.folder.join(line.folder), store.cloned()).ok()?;
+    let mut site = Site::at(&timer.folder.join(&line.folder), store.cloned()).ok()?;
     if timer.only_on.is_some() {
         site.checkout.branch.clone_from(&timer.only_on);
+    }
+    let mut request = JobRequest {
+        dry_run: true,
+        again: false,
+        ..line.request.clone()
+    };
+    if line.is_known_by_task() {
+        call::read_task(&mut request, line.task_file.as_deref()).ok()?;
+        own_worktree::place(&site, &mut request).ok()?;
     }
     site.arrive(&request).ok()?;
     job::find(&site, &request).ok()?
 }
 
-/// The ids of the installed timers that need the worktree of `branch`: they name the branch, or start in it.
-pub fn of_branch(roster: &Roster, branch: &str) -> Result<Vec<String>> {
+/// The ids of the installed timers that go when `branch` is removed with its `job`.
+pub fn ending_with(roster: &Roster, branch: &str, job: Option<&JobRecord>) -> Result<Vec<String>> {
     let mut ids = Vec::new();
     for timer in schedule::list()? {
-        let Ok(line) = ScheduledLine::parse(&timer.args) else {
-            continue;
-        };
-        let Ok(checkout) = Checkout::find(&timer.folder.join(&line.call.folder)) else {
-            continue;
-        };
-        let worktree = roster
-            .assignment_of_branch(branch)
-            .map(|standing| &standing.assignment.worktree);
-        let request = &line.call.request;
-        let names_branch = checkout.common_dir == roster.checkout.common_dir
-            && (request.branch() == Some(branch)
-                || request.timer_branch().as_deref() == Some(branch));
-        if names_branch || worktree == Some(&checkout.root) {
+        if ends_with(&timer, roster, branch, job) {
             ids.push(timer.id);
         }
     }
     Ok(ids)
+}
+
+fn ends_with(timer: &Installed, roster: &Roster, branch: &str, job: Option<&JobRecord>) -> bool {
+    let Ok(ScheduledLine { call: line, .. }) = ScheduledLine::parse(&timer.args) else {
+        return false;
+    };
+    let Ok(checkout) = Checkout::find(&timer.folder.join(&line.folder)) else {
+        return false;
+    };
+    if checkout.common_dir != roster.checkout.common_dir {
+        return false;
+    }
+    if let Some(standing) = roster.assignment_of_branch(branch)
+        && standing.assignment.worktree == checkout.root
+    {
+        return true;
+    }
+    let request = &line.request;
+    if request.branch() == Some(branch) || request.timer_branch().as_deref() == Some(branch) {
+        // Clearing up after one pull request is no reason to give up the next.
+        return !(line.starts_more_jobs() && job.is_some_and(JobRecord::is_over));
+    }
+    let Some(job) = job else {
+        return false;
+    };
+    !line.starts_more_jobs()
+        && job_of(timer, Some(&roster.store)).is_some_and(|found| found.id == job.id)
 }

@@ -76,7 +76,7 @@ pub fn run(args: &WorkArgs) -> Result<ExitCode> {
     let limits = args.limits(&Tick::begin()?)?;
     let backlog = args.backlog()?;
     let runner = Runner::new(Box::new(Console::Quiet))?;
-    let taken_in = queue::take_in(&args.sources(), &backlog, runner)?;
+    let taken_in = queue::take_in(&args.sources(), &backlog, runner);
 
     let mut progress = WorkLines::default();
     let worker = Worker::new(limits, backlog, taken_in.runner.supervisor, &mut progress)?;
@@ -121,6 +121,22 @@ impl WorkArgs {
         let opened = self.here.open();
         let (store, checkout) = opened.context("without --all, `work` needs a repository")?;
         Ok(KnownRepository::of(&store, &checkout))
+    }
+
+    /// Lines that take in different issues do different work, so the timer of one must not replace the other's.
+    pub fn timer_name(&self) -> String {
+        let mut name = "work".to_owned();
+        if self.all {
+            name.push_str("-all");
+        }
+        if self.beads {
+            name.push_str("-beads");
+        }
+        if let Some(label) = &self.label {
+            name.push_str("-label-");
+            name.push_str(label);
+        }
+        name
     }
 
     fn sources(&self) -> Vec<IssueSource> {

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::call;
 use super::options::{CallLine, OutputOptions};
 use crate::job::{JobRequest, Site};
-use crate::outcome::Refusal;
+use crate::outcome::{Outcome, Reason, Refusal};
 use crate::queue::{ChildReport, errand};
 use crate::run::CallLimits;
 use crate::store::{JobId, JobRecord};
@@ -25,17 +25,21 @@ pub struct WorkOnArgs {
     look: bool,
 }
 
+/// `work` hears of an error as the job's obstacle, which it shows in the job's row.
 pub fn run(args: &WorkOnArgs) -> Result<ExitCode> {
+    work_on(args).inspect_err(|error| {
+        let obstacle = match Refusal::of(error) {
+            Some(refusal) => Outcome::from(refusal.clone()),
+            None => Outcome::because(Reason::NeedsPerson, format!("{error:#}")),
+        };
+        ChildReport::Ended(obstacle.sanitised()).send();
+    })
+}
+
+fn work_on(args: &WorkOnArgs) -> Result<ExitCode> {
     let site = Site::at(Path::new("."), None)?;
-    let job = match job_to_continue(args, &site) {
-        Ok(Some(job)) => job,
-        Ok(None) => return Ok(ExitCode::SUCCESS),
-        Err(error) => {
-            if let Some(refusal) = Refusal::of(&error) {
-                ChildReport::Ended(refusal.clone().into()).send();
-            }
-            return Err(error);
-        }
+    let Some(job) = job_to_continue(args, &site)? else {
+        return Ok(ExitCode::SUCCESS);
     };
     let request = JobRequest {
         by_work: true,

@@ -89,7 +89,7 @@ impl ExaminedConfiguration {
     }
 }
 
-/// Lays the repository's settings over `config`. Gives the check of its file, or of the lack of one.
+/// Lays the repository's settings over `config`. There is no check if there is neither a file nor a suggestion.
 fn apply_repository(config: &mut Config, root: &Path) -> Option<Checkup> {
     let path = root.join(REPOSITORY_CONFIG);
     match RepositorySettings::read(root).and_then(|settings| config.overlaid(settings)) {
@@ -105,12 +105,12 @@ fn apply_repository(config: &mut Config, root: &Path) -> Option<Checkup> {
     if path.exists() {
         return Some(Checkup::pass("repository", &path.display().to_string()));
     }
+    let suggested = suggestion::config_for(root)?;
     let detail =
         format!("there is no {REPOSITORY_CONFIG} to say how this project is set up and tested");
     let fix = format!(
-        "if these commands are right, save them as {}\n{}",
-        path.display(),
-        suggestion::config_for(root)?
+        "if these commands are right, save them as {}\n{suggested}",
+        path.display()
     );
     Some(Checkup::fail("repository", &detail, fix).optional())
 }

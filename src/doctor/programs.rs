@@ -2,7 +2,8 @@
 
 use anyhow::Context;
 
-use crate::config::{self, Lead};
+use crate::beads;
+use crate::config::Lead;
 use crate::git::Checkout;
 use crate::harness::checkup::{Checkup, DEADLINE, WRAPPER_HINT, question, version};
 
@@ -26,8 +27,7 @@ pub fn gh() -> Checkup {
 }
 
 pub fn bd() -> Checkup {
-    let program = config::path_variable("HANDOFF_BD_BIN").unwrap_or_else(|| "bd".into());
-    let found = version(&Lead::plain(program), &[]);
+    let found = version(&Lead::plain(beads::program()), &[]);
     let fix = "only --issue needs it, for issues in the beads tracker: install beads, or set HANDOFF_BD_BIN";
     Checkup::of("bd", found, fix).optional()
 }

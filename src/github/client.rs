@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::error;
 use super::graphql::{GraphAnswer, GraphRequest};
 use super::response::GhResponse;
-use crate::git::{self, Checkout};
+use crate::git::{self, Checkout, GitRemote};
 use crate::outcome::{Reason, Refusal};
 use crate::process::helper::Helper;
 
@@ -46,6 +46,30 @@ impl GitHub {
     /// Reads a REST path. The caller judges a refusal or a "not found".
     pub(super) fn get(&self, path: &str) -> Result<GhResponse> {
         self.send_with_retries(&[repository_path(path)])
+    }
+
+    /// Reads a REST path that has to be there.
+    pub(super) fn read<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        let response = self.get(path)?;
+        if response.status == 404 {
+            return Err(error::not_found(&self.name(), path));
+        }
+        response.json()
+    }
+
+    /// The repository, for a message. gh does not say which of several remotes it has chosen.
+    pub(super) fn name(&self) -> String {
+        if let Ok(name) = std::env::var("GH_REPO")
+            && !name.is_empty()
+        {
+            return name;
+        }
+        let remotes = GitRemote::list(&self.checkout).unwrap_or_default();
+        let names: Vec<String> = remotes
+            .iter()
+            .filter_map(|remote| git::url::hosted(&remote.url))
+            .collect();
+        names.join(" or ")
     }
 
     /// Reads a REST path whose body is text that may hold escape sequences.

@@ -17,6 +17,19 @@ pub fn refused(cause: &str) -> Error {
     Refusal::error(Reason::GithubError, message)
 }
 
+/// GitHub gives the same answer for what is not there as for what the login may not see.
+pub fn not_found(repository: &str, path: &str) -> Error {
+    let missing = match path {
+        "" => format!("the repository {repository}"),
+        path => format!("{path} in {repository}"),
+    };
+    let message = format!(
+        "GitHub cannot find {missing}, so it is misnamed, deleted or hidden from gh's login; \
+         check the name with `gh repo view`, and the login with `gh auth status`"
+    );
+    Refusal::error(Reason::GithubError, message)
+}
+
 pub fn unreadable(cause: &serde_json::Error) -> Error {
     let message = format!(
         "GitHub's answer cannot be read ({cause}); check that GH_HOST names a GitHub server"

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use super::client::{GitHub, escaped};
 use super::error;
 use super::issue::HostedUser;
+use super::repository::RepositoryFacts;
 
 #[derive(Deserialize)]
 pub struct LabelledIssue {
@@ -29,6 +30,10 @@ impl LabelledIssue {
         let path = format!("issues?state=open&labels={}", escaped(label));
         let listed = github.list(&path, |page: Vec<Self>| page)?;
         let mut issues = listed.ok_or_else(|| error::refused("its issues cannot be read"))?;
+        // A repository that cannot be found has an empty list too, and must not pass for one with nothing to do.
+        if issues.is_empty() {
+            RepositoryFacts::read(github)?;
+        }
         // GitHub lists pull requests as issues too.
         issues.retain(|issue| issue.pull_request.is_none() && issue.has_label(label));
         issues.sort_by_key(|issue| issue.number);
@@ -38,8 +43,10 @@ impl LabelledIssue {
 
     /// Gives `None` for an issue that was deleted.
     pub fn read(github: &GitHub, number: u64) -> Result<Option<Self>> {
-        let response = github.get(&format!("issues/{number}"))?;
+        let path = format!("issues/{number}");
+        let response = github.get(&path)?;
         match response.status {
+            404 => Err(error::not_found(&github.name(), &path)),
             410 => Ok(None),
             _ => Ok(Some(response.json()?)),
         }

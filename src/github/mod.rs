@@ -36,7 +36,7 @@ pub use issue::HostedIssue;
 pub use labelled::LabelledIssue;
 pub use look::Look;
 pub use opening::{NewPull, OpenedPull};
-pub use permission::Permission;
+pub use permission::{Permission, Permissions};
 pub use pull::{
     HostedRepository, MergeState, Mergeability, PullRequest, PullState, ReviewDecision,
 };

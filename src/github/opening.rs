@@ -45,7 +45,7 @@ impl NewPull<'_> {
 
 impl OpenedPull {
     pub fn read(github: &GitHub, number: u64) -> Result<Self> {
-        github.get(&format!("pulls/{number}"))?.json()
+        github.read(&format!("pulls/{number}"))
     }
 
     /// The pull requests from the repository's own `branch`, whether open or not.

@@ -23,7 +23,7 @@ struct RepositoryRights {
 
 impl RepositoryFacts {
     pub fn read(github: &GitHub) -> Result<Self> {
-        github.get("")?.json()
+        github.read("")
     }
 
     pub fn has_branch(github: &GitHub, branch: &str) -> Result<bool> {

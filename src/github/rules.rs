@@ -91,7 +91,7 @@ impl BranchRules {
     }
 
     /// Whether a rule that is not about CI may be what blocks the merge.
-    pub fn explain_a_block(&self, look: &Look) -> bool {
+    pub fn may_block_the_merge(&self, look: &Look) -> bool {
         let is_approved = look.pr.review_decision == Some(ReviewDecision::Approved);
         self.may_block_without_ci
             || (self.needs_approval && !is_approved)
@@ -205,7 +205,7 @@ mod tests {
             ("code_scanning", json!({}), false),
             ("workflows", json!({"workflows": []}), false),
         ] {
-            let explains = rules(kind, &parameters).explain_a_block(&Look::default());
+            let explains = rules(kind, &parameters).may_block_the_merge(&Look::default());
             assert_eq!(explains, expected, "{kind} {parameters}");
         }
     }

@@ -1,12 +1,10 @@
 //! A job's issue, on GitHub or in beads: what on it is news to the agent.
 
-use std::collections::HashMap;
-
 use anyhow::{Result, ensure};
 
 use super::request::JobRequest;
 use super::site::Site;
-use crate::github::{GitHub, HostedIssue, Permission, fence, inert};
+use crate::github::{GitHub, HostedIssue, Permission, Permissions, fence, inert};
 use crate::guard::SentTexts;
 use crate::outcome::{Reason, Refusal};
 use crate::store::{IssueRecord, JobRecord, Prompt};
@@ -197,7 +195,7 @@ fn read_from_github(site: &Site, number: u64, url: Option<&str>) -> Result<Issue
         written: body,
         shown,
     }];
-    let mut permissions = HashMap::new();
+    let mut permissions = Permissions::default();
     for comment in issue.comments(&github)? {
         let (Some(user), Some(body)) = (comment.user, comment.body) else {
             continue;
@@ -205,10 +203,7 @@ fn read_from_github(site: &Site, number: u64, url: Option<&str>) -> Result<Issue
         if body.trim_end().lines().next_back() == Some(MARKER) {
             continue;
         }
-        if !permissions.contains_key(&user.login) {
-            permissions.insert(user.login.clone(), Permission::of(&github, &user.login)?);
-        }
-        if matches!(permissions[&user.login], Permission::Write) {
+        if permissions.of(&github, &user.login)? == Permission::Write {
             let said = fence::fenced(&format!("@{}: {}", user.login, fence::visible(&body)));
             let shown = format!("A comment on the issue, at {}:\n{said}", comment.created_at);
             parts.push(IssueSection {

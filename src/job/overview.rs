@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::roster::Roster;
 use super::selection::MOST_OF_A_STATE;
-use crate::outcome::Reason;
-use crate::store::{AssignmentId, JobId, JobRecord};
+use crate::outcome::{Reason, Stage};
+use crate::store::{AssignmentId, JobId, JobRecord, Shipping, WorkspaceRecord};
 use crate::text;
 
 /// These are in the order of their urgency.
@@ -133,6 +133,27 @@ impl<'a> JobOverview<'a> {
             JobState::Running | JobState::Closed => None,
         }
     }
+
+    /// The command to type after [`Self::next`], if the work is good. handoff never commits in the person's checkout.
+    pub fn after_next(&self) -> Option<String> {
+        let job = self.job;
+        let can_be_shipped = self.state == JobState::Ready
+            && job.stage == Some(Stage::Bstack)
+            && job.pull_request.is_none()
+            && job.workspace.size.files > 0
+            && self.has_worktree();
+        if !can_be_shipped {
+            return None;
+        }
+        let handle = text::shell_words([self.handle.as_str()]);
+        Some(format!("handoff ship {handle}"))
+    }
+}
+
+/// Whether the author has work that is not pushed. Such a job outlasts its pull request, so that the person sees it.
+pub fn has_unshipped_work(job: &JobRecord, workspace: &WorkspaceRecord) -> bool {
+    let course = &job.course;
+    course.shipping != Shipping::Pushed && (workspace.has_patch || course.commit_parent.is_some())
 }
 
 fn state(job: &JobRecord, is_closed: bool, has_unread: bool) -> JobState {

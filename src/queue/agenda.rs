@@ -69,22 +69,25 @@ impl Circumstances<'_> {
                 Some(obstacle) => obstacle.reason,
                 None => row.job.last_call.reason(),
             };
-            let tried = match reason {
-                Some(Reason::Auth) => 1,
-                Some(Reason::Billing) => usize::MAX,
-                _ => continue,
+            if !matches!(reason, Some(Reason::Auth | Reason::Billing)) {
+                continue;
+            }
+            let Some(mut outlook) = self.outlook(row) else {
+                continue;
             };
-            if let Some(outlook) = self.outlook(row) {
-                for key in outlook.models.into_iter().take(tried) {
-                    // The refusal named the harness's default, which the jobs that have not started know by no name.
-                    if key.model == row.job.lead.default_model {
-                        barred.push(ModelKey {
-                            model: None,
-                            ..key.clone()
-                        });
-                    }
-                    barred.push(key);
+            // A refused login leads to no fallback, so only the first model was tried.
+            if reason == Some(Reason::Auth) {
+                outlook.models.truncate(1);
+            }
+            for key in outlook.models {
+                // The refusal named the harness's default, which the jobs that have not started know by no name.
+                if key.model == row.job.lead.default_model {
+                    barred.push(ModelKey {
+                        model: None,
+                        ..key.clone()
+                    });
                 }
+                barred.push(key);
             }
         }
         barred

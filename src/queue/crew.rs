@@ -12,7 +12,7 @@ use super::progress::{LiveJob, WorkProgress};
 use super::report::ChildReport;
 use super::turn::{Errand, Visit};
 use crate::job::overview::JobOverview;
-use crate::outcome::{Outcome, Reason};
+use crate::outcome::Outcome;
 use crate::process::{Heard, Pool, StayAwake, os};
 use crate::store::{JobId, STATE_VARIABLE, Store};
 
@@ -42,7 +42,6 @@ pub struct CrewMember {
     /// Its agent is on the way to another reply, as it is not after its report.
     goes_on: bool,
     is_asked_to_end: bool,
-    last_complaint: String,
 }
 
 impl Crew {
@@ -82,7 +81,6 @@ impl Crew {
             has_agent: false,
             goes_on: false,
             is_asked_to_end: false,
-            last_complaint: String::new(),
         });
         Ok(&member.live)
     }
@@ -107,7 +105,6 @@ impl Crew {
                 Heard::Stderr(line) => {
                     let line = line.strip_prefix("handoff: ").unwrap_or(&line);
                     progress.job_said(&member.live, line);
-                    line.clone_into(&mut member.last_complaint);
                 }
                 Heard::Exited(status) => {
                     member.account_for(status);
@@ -202,10 +199,7 @@ impl CrewMember {
             // Whatever came of it is in the job's record, and nothing else stands in the job's way.
             self.outcome = None;
         } else if self.outcome.is_none() && !status.success() {
-            self.outcome = Some(match status.code() {
-                Some(2) => Outcome::because(Reason::NeedsPerson, &self.last_complaint),
-                _ => Outcome::runner_crashed(),
-            });
+            self.outcome = Some(Outcome::runner_crashed());
         }
     }
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::source;
 use super::turn::has_open_pull_request;
 use crate::github::{GitHub, OpenedPull};
-use crate::job::{self, JobRequest, Site, Step, issue};
+use crate::job::{self, JobRequest, Site, Step, issue, overview};
 use crate::outcome::{PrState, Reason};
 use crate::stderr;
 use crate::store::{JobRecord, LockedJob};
@@ -34,7 +34,9 @@ pub fn may_have_news(site: &Site, job: &JobRecord) -> Result<bool> {
             return Ok(true);
         }
         if !pull.is_open() {
-            close(site, job, &pull)?;
+            if !overview::has_unshipped_work(job, &job.workspace) {
+                close(site, job, &pull)?;
+            }
             return Ok(false);
         }
     }

@@ -1,11 +1,11 @@
 //! `--label` and `--beads`: issues that become queued jobs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::backlog::Backlog;
-use crate::github::{GitHub, LabelledIssue, OpenedPull, Permission, RepositoryFacts};
+use crate::github::{GitHub, LabelledIssue, OpenedPull, Permission, Permissions, RepositoryFacts};
 use crate::job::issue::IssueName;
 use crate::job::overview::JobState;
 use crate::job::own_worktree::branch_of_issue;
@@ -27,19 +27,24 @@ struct Intake {
     /// One call serves for all of them, since a process has one runner.
     call: Call,
     github: GitHub,
-    can_push: HashMap<String, bool>,
+    permissions: Permissions,
 }
 
 /// Queues the new issues of `sources` in each repository. One that cannot be read is named, and holds up no other.
-pub fn take_in(sources: &[IssueSource], backlog: &Backlog, mut runner: Runner) -> Result<TakenIn> {
+pub fn take_in(sources: &[IssueSource], backlog: &Backlog, mut runner: Runner) -> TakenIn {
     let mut failure = None;
     let mut has_read_any = false;
     for source in sources {
         for known in backlog.known().filter(|known| known.is_in_place()) {
-            let site = Site::at(&known.root, Some(known.store.clone()))?;
-            let mut intake = Intake::new(site, runner);
-            let taken = intake.take_from(source);
-            runner = intake.call.runner;
+            let taken = match Site::at(&known.root, Some(known.store.clone())) {
+                Ok(site) => {
+                    let mut intake = Intake::new(site, runner);
+                    let taken = intake.take_from(source);
+                    runner = intake.call.runner;
+                    taken
+                }
+                Err(error) => Err(error),
+            };
             let Err(error) = taken else {
                 has_read_any = true;
                 continue;
@@ -55,7 +60,7 @@ pub fn take_in(sources: &[IssueSource], backlog: &Backlog, mut runner: Runner) -
     if has_read_any {
         failure = None;
     }
-    Ok(TakenIn { runner, failure })
+    TakenIn { runner, failure }
 }
 
 impl Intake {
@@ -63,7 +68,7 @@ impl Intake {
         Self {
             github: GitHub::new(&site.checkout),
             call: Call::new(JobRequest::default(), site, runner),
-            can_push: HashMap::new(),
+            permissions: Permissions::default(),
         }
     }
 
@@ -121,17 +126,14 @@ impl Intake {
             return Ok(false);
         };
         let login = &author.login;
-        if !self.can_push.contains_key(login) {
-            let can_push = matches!(Permission::of(&self.github, login)?, Permission::Write);
-            self.can_push.insert(login.clone(), can_push);
-        }
-        if !self.can_push[login] {
+        let can_push = self.permissions.of(&self.github, login)? == Permission::Write;
+        if !can_push {
             stderr::progress(format!(
                 "skipped #{number}, whose author @{login} is not known to have push rights; \
                  if you trust its text, run: handoff bstack --issue '#{number}' --review --ship --queue"
             ));
         }
-        Ok(self.can_push[login])
+        Ok(can_push)
     }
 
     fn queue(&mut self, issue: &str, source: &IssueSource) -> Result<()> {

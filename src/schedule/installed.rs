@@ -35,9 +35,15 @@ pub fn named(wanted: &str) -> Result<Vec<String>> {
 /// Removes the timer with that id, if there is one.
 pub fn uninstall(id: &str) -> Result<()> {
     for scheduler in SCHEDULERS {
-        if scheduler.list()?.iter().any(|timer| timer.id == id) {
-            scheduler.remove(id)?;
-        }
+        uninstall_from(scheduler, id)?;
+    }
+    Ok(())
+}
+
+/// Like [`uninstall`], for one scheduler.
+pub fn uninstall_from(scheduler: &dyn Scheduler, id: &str) -> Result<()> {
+    if scheduler.list()?.iter().any(|timer| timer.id == id) {
+        scheduler.remove(id)?;
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ mod timer;
 
 pub use cron::Cron;
 pub use environment::utf8;
-pub use installed::{list, named, uninstall};
+pub use installed::{list, named, uninstall, uninstall_from};
 pub use interval::Interval;
 pub use line::TimerLine;
 pub use scheduler::{Installed, Scheduler};

@@ -81,6 +81,15 @@ pub fn tail(text: &str, limit: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
 }
 
+/// The first `shown` items, with a count of the others, for a sentence.
+pub fn first_few(items: &[String], shown: usize) -> String {
+    if items.len() <= shown {
+        return items.join(", ");
+    }
+    let more = items.len() - shown;
+    format!("{} and {more} more", items[..shown].join(", "))
+}
+
 /// A Markdown code block that nothing in `content` can close.
 pub fn code_block(label: &str, content: &str) -> String {
     let longest = content

@@ -112,7 +112,7 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
     format!("\n**{title}**\n\n{}\n", text::code_block("text", &shown))
 }
 
-/// Having to try later is no failure, and gets none.
+/// Gives no annotation for `ready`, or for an outcome that only asks to try later.
 fn annotation(result: &RunResult) -> Option<String> {
     let reason = result.reason?;
     if reason.is_transient() {

@@ -31,6 +31,7 @@ impl Progress for Console {
     }
 
     fn say(&mut self, said: &str) {
+        let said = &words::progress(said);
         stderr::progress(said);
         if let Self::Live(line) = self {
             line.show_runner(said);

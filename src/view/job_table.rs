@@ -77,11 +77,20 @@ pub(super) fn draw(jobs: &[JobOverview], scope: TableScope, screen: &mut Screen)
         words::count(jobs.len(), "job"),
         words::dollars(cost)
     );
-    if let Some(next) = jobs.iter().find_map(JobOverview::next) {
-        let next = screen::paint(screen::STRONG, &text::printable(&next));
-        total = format!("{total} Next: {next}");
+    if let Some(hint) = jobs.iter().find_map(hint) {
+        total = format!("{total} {hint}");
     }
     screen.line(total);
+}
+
+/// What to type next for a job, and on a second line what would follow that.
+pub(super) fn hint(overview: &JobOverview) -> Option<String> {
+    let strong = |command: &str| screen::paint(screen::STRONG, &text::printable(command));
+    let next = strong(&overview.next()?);
+    match overview.after_next() {
+        Some(then) => Some(format!("Next: {next}\nThen: {}", strong(&then))),
+        None => Some(format!("Next: {next}")),
+    }
 }
 
 impl Columns {

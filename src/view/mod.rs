@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod announce;
 mod console;
+pub mod doctor;
 pub mod job_table;
 mod live_line;
 mod log_tail;
@@ -10,6 +11,7 @@ pub mod output;
 pub mod remarks;
 mod result;
 mod result_file;
+pub mod roles;
 mod screen;
 pub mod status;
 pub mod story;

@@ -1,6 +1,6 @@
 //! Printing. Stdout is the answer alone, and no text in it can act on a terminal.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
 use comfy_table::{ContentArrangement, Table, presets};
@@ -26,6 +26,25 @@ pub fn line(line: impl AsRef<str>) -> Result<()> {
         "{}",
         text::printable(line.as_ref())
     )?)
+}
+
+/// Like [`line`], for a command that has more to do or a verdict to give, whether or not anyone reads it.
+pub fn aside(text: impl AsRef<str>) -> Result<()> {
+    read_or_not(line(text))
+}
+
+/// Lets a command go on after a print that failed only because nobody reads it.
+pub fn read_or_not(printed: Result<()>) -> Result<()> {
+    match printed {
+        Err(error) if is_closed_pipe(&error) => Ok(()),
+        printed => printed,
+    }
+}
+
+/// Whether a reader such as `head` has seen enough.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let io_error = error.downcast_ref::<std::io::Error>();
+    io_error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
 /// Prints rows in aligned columns under their headings. On a terminal, the widest cells wrap until the table fits.

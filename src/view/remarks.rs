@@ -172,8 +172,10 @@ fn verbatim(screen: &mut Screen, line: &str, style: Style) {
 /// A failed call in a few words. A command's last lines say the most.
 fn failure(output: &str) -> String {
     let output = text::mask(output);
-    if let Some((_, why)) = output.split_once(GUARD_REFUSAL) {
-        return format!("refused{why}");
+    for line in output.lines() {
+        if let Some(why) = line.strip_prefix(GUARD_REFUSAL) {
+            return format!("refused{why}");
+        }
     }
     let lines = output.lines().rev().filter(|line| !line.trim().is_empty());
     let last: Vec<&str> = lines.take(2).collect();
@@ -190,4 +192,17 @@ fn without_tags(prompt: &str) -> String {
         }
     }
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_only_quotes_the_guard_was_not_refused() {
+        let refusal = format!("{GUARD_REFUSAL} (push). Do not push.");
+        let refused = failure(&format!("{refusal}\n\nCommand exited with code 1"));
+        assert_eq!(refused, "refused (push). Do not push.");
+        assert!(failure(&format!("notes.md:3: {refusal}")).starts_with("failed"));
+    }
 }

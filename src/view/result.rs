@@ -128,7 +128,6 @@ impl RunResult {
             if let Some(stage) = job.stage
                 && has_had_an_agent
                 && job.review.is_none()
-                && !result.summary.contains("single-agent")
             {
                 result.summary = format!("{} ({stage}, single-agent)", result.summary);
             }

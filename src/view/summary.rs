@@ -210,9 +210,8 @@ impl Summary {
     }
 
     fn next(&mut self, overview: &JobOverview) {
-        if let Some(next) = overview.next() {
-            let next = screen::paint(screen::STRONG, &text::printable(&next));
-            self.screen.line(format!("\nNext: {next}"));
+        if let Some(hint) = job_table::hint(overview) {
+            self.screen.line(format!("\n{hint}"));
         }
     }
 
@@ -229,12 +228,9 @@ impl Summary {
 }
 
 fn first_few(items: &[&str]) -> String {
-    let mut shown = Vec::new();
-    for item in items.iter().take(ITEMS_SHOWN) {
-        shown.push(screen::cut(&screen::one_line(item), 100));
+    let mut lines = Vec::new();
+    for item in items {
+        lines.push(screen::cut(&screen::one_line(item), 100));
     }
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    text::first_few(&lines, ITEMS_SHOWN)
 }

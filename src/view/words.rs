@@ -1,5 +1,6 @@
 //! How states, reasons, times and amounts are put to a person.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use crate::job::overview::JobState;
 use crate::outcome::{PrState, PrSummary, Reason, Usage};
-use crate::text;
+use crate::{role, text};
 
 pub fn state(state: JobState) -> &'static str {
     match state {
@@ -89,6 +90,16 @@ pub fn tool_name(name: &str) -> String {
     plain.retain(|character| character.is_ascii_alphanumeric() || "_-.".contains(character));
     plain.truncate(40);
     plain
+}
+
+/// A line of progress as it is shown. A person knows the author by that word, and a script by its role's name.
+pub fn progress(line: &str) -> String {
+    if std::io::stderr().is_terminal()
+        && let Some(start) = line.strip_suffix(&format!(" as {}", role::BSTACK))
+    {
+        return format!("{start} as the author");
+    }
+    line.to_owned()
 }
 
 /// Such as `1 turn` or `2 turns`.

@@ -44,6 +44,7 @@ impl WorkProgress for WorkLines {
     }
 
     fn job_said(&mut self, job: &LiveJob, line: &str) {
+        let line = &words::progress(line);
         stderr::progress(format!("{}: {line}", job.handle));
         if let Some(live) = self.line_of(job) {
             live.show_runner(line);

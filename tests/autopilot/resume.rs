@@ -209,3 +209,19 @@ fn an_outage_of_github_is_sat_out_if_wait_asks_for_that() {
     pr.github().mishaps.extend(outage);
     pr.watch().ready();
 }
+
+#[test]
+fn a_dry_run_shows_no_round_for_a_failure_that_has_had_its_fixes() {
+    let pr = Pr::red();
+    pr.script([usage_limit()]);
+    pr.tick().ends(75, "usage-limit");
+    let failure = pr.memory()["round"]["fingerprints"][0].clone();
+    pr.script([ready()]);
+    pr.tick_with(&["--now"]).ends(3, "no-progress");
+    pr.edit_memory("stuck", json!(null));
+    assert_ne!(pr.tick_with(&["--dry-run"]).json()["command"], json!([]));
+
+    pr.edit_memory("tried", json!([failure, failure]));
+
+    assert_eq!(pr.tick_with(&["--dry-run"]).json()["command"], json!([]));
+}

@@ -237,7 +237,7 @@ fn the_tenth_round_is_the_last() {
 
     assert_contains(
         pr.tick().ends(3, "no-progress")["summary"].to_string(),
-        "ten rounds",
+        "10 rounds",
     );
     assert_eq!(pr.requests().len(), 2);
 }
@@ -315,4 +315,32 @@ fn opencode_takes_a_red_pr_to_green_under_the_same_guard() {
         pr.tick_with(&["--binary", "opencode"]).ready()["usage"]["turns"],
         0
     );
+}
+
+#[test]
+fn a_task_for_a_merged_pr_is_not_ready() {
+    let pr = Pr::green();
+    pr.github().pr["state"] = "MERGED".into();
+    let result = pr.tick_with(&["Add a changelog."]).ends(3, "needs-person");
+    assert_contains(result["summary"].to_string(), "merged before the task");
+    pr.assert_no_agent_ran();
+}
+
+#[test]
+fn someone_elses_push_does_not_make_an_uncommitted_task_done() {
+    let pr = Pr::green();
+    pr.script(round(
+        "touch CHANGELOG.md ../begun; until test -e ../pushed; do sleep 0.05; done",
+        "Added.",
+    ));
+    pr.script(round(&format!("git pull -q && {PUSH}"), "Pushed."));
+    let running = pr.start(&["autopilot", "Add a changelog.", "--pr", "7", "--wait", "0"]);
+    pr.await_file("../begun");
+    pr.push_elsewhere("feature", "touch theirs");
+    pr.write("../pushed", "");
+
+    running.wait().ready();
+
+    let files = pr.sh("git -C ../origin.git ls-tree --name-only feature");
+    assert_contains(files, "CHANGELOG.md");
 }

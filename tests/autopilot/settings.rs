@@ -87,3 +87,14 @@ fn a_forks_head_gets_no_file_no_setup_and_no_trust() {
         .ready();
     assert_eq!(what_it_got(&pr), [false; 3], "a later job in that worktree");
 }
+
+#[test]
+fn a_dry_run_ignores_the_checks_that_the_base_does() {
+    let pr = Pr::red();
+    pr.push_elsewhere(
+        "main",
+        r#"mkdir .handoff; echo 'autopilot.ignore_checks = ["test"]' >.handoff/config.toml"#,
+    );
+    pr.sh("git fetch -q");
+    assert_eq!(pr.tick_with(&["--dry-run"]).json()["command"], json!([]));
+}

@@ -126,3 +126,16 @@ fn bad_options_are_refused_and_quiet_prints_nothing_when_all_is_well() {
     let quiet = scene.handoff(&["work", "-q"]);
     assert_eq!([quiet.ok(), &quiet.stderr], ["", ""]);
 }
+
+#[test]
+fn a_row_has_the_whole_of_why_its_job_cannot_start() {
+    let scene = scene_with([]);
+    queue(&scene, &["a"]);
+    scene.write(".handoff/config.toml", "[run\n");
+
+    let work = scene.handoff(&["work"]);
+
+    assert_leaves(&work, 3, &["a:needs-you:needs-person"]);
+    let jobs = &work.json()["jobs"];
+    assert_contains(text(&jobs[0]["summary"]), ".handoff/config.toml");
+}

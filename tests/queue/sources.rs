@@ -129,3 +129,33 @@ fn the_example_workflow_goes_on_in_a_fresh_clone_and_only_warns_of_a_question() 
     let pushed = scene.sh("git -C ../origin.git ls-tree --name-only handoff/issue-21");
     assert_eq!(pushed, "README.md\na\nfirst");
 }
+
+#[test]
+fn a_repository_that_git_refuses_holds_up_no_other() {
+    let (scene, _hub) = scene_on_github();
+    scene.script([ready()]);
+    scene.sh("git clone -q ../origin.git ../broken");
+    scene
+        .handoff_in("../broken", &["bstack", "Task-b", "--queue"])
+        .ok();
+    scene.write("../broken/.git/config", "[core");
+    queue(&scene, &["a"]);
+
+    let work = scene.handoff(&[&LABEL[..], &["--all"]].concat());
+
+    assert_leaves(
+        &work,
+        3,
+        &["a:ready", "handoff/task-b:needs-you:needs-person"],
+    );
+    assert_contains(&work.stderr, "cannot take the issues of");
+}
+
+#[test]
+fn a_repository_that_github_hides_is_named_and_does_not_pass_for_one_without_issues() {
+    let (scene, hub) = scene_on_github();
+    hub.lock().is_hidden = true;
+    let work = scene.handoff(&LABEL);
+    assert_ne!(work.code, 0);
+    assert_contains(&work.stderr, "GitHub cannot find the repository o/r");
+}

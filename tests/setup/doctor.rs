@@ -220,3 +220,10 @@ fn project_files_that_pi_skips_are_named_until_it_trusts_them() {
     scene.write("../home/.pi/agent/trust.json", trusted.to_string());
     assert!(!doctor(&scene, &[]).ok().contains(r#""trust""#));
 }
+
+#[test]
+fn a_failure_is_exit_1_even_if_nobody_reads_of_it() {
+    let scene = Scene::new();
+    scene.configure("config.toml", "[run");
+    assert_eq!(super::unread(&scene, &["doctor"]).code, 1);
+}

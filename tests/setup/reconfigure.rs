@@ -169,3 +169,10 @@ fn a_broken_config_stops_everything_and_an_unknown_key_is_pointed_out() {
     assert_contains(reconfigure(&scene), "did you mean `timeout`");
     assert_contains(scene.read(CONFIG), "command   = \"pi\"");
 }
+
+#[test]
+fn every_file_is_written_even_if_nobody_reads_of_it() {
+    let scene = Scene::new();
+    super::unread(&scene, &["reconfigure"]).ok();
+    assert!(scene.exists(CONFIG) && scene.exists(LEAD));
+}

@@ -223,3 +223,23 @@ fn a_scheduler_that_fails_is_left_as_it_was() {
     schedule(&scene, "--every 1h --install --cron", JOB).rejected("Input/output error");
     assert_eq!(scene.sh("find ~ -type f -not -name .gitconfig"), "");
 }
+
+#[test]
+fn timers_of_work_with_different_sources_stand_side_by_side() {
+    let scene = scene();
+    install(&scene, "--every 1h", &["work", "--label", "bugs"]);
+    install(&scene, "--every 1h", &["work", "--beads"]);
+    let listed = scene.handoff(&["schedule", "--list"]);
+    assert_contains(listed.ok(), "handoff-work-label-bugs-");
+    assert_contains(listed.ok(), "handoff-work-beads-");
+}
+
+#[test]
+fn installing_again_replaces_a_timer_in_the_other_scheduler() {
+    let scene = scene();
+    for options in ["--every 1h", "--every 1h --cron", "--every 1h"] {
+        install(&scene, options, JOB);
+        let listed = scene.handoff(&["schedule", "--list"]);
+        assert_eq!(listed.ok().lines().count(), 1, "{options}");
+    }
+}

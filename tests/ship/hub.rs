@@ -24,6 +24,8 @@ pub struct Hub {
     /// The checks that a pull request starts with, in place of the usual one.
     pub new_pulls_checks: Option<Vec<Value>>,
     pub refuses_token: bool,
+    /// The login may not see the repository.
+    pub is_hidden: bool,
     /// The pull request that was last looked at, which the requests that follow a look are about.
     current: usize,
 }
@@ -72,6 +74,9 @@ impl Hub {
     fn answer(&mut self, request: &Request) -> Response {
         if self.refuses_token {
             return Response::error(401, "Bad credentials");
+        }
+        if self.is_hidden {
+            return Response::error(404, "Not Found");
         }
         let path = request
             .path

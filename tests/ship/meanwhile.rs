@@ -198,6 +198,10 @@ fn a_follow_up_that_a_merge_overtakes_is_not_ready() {
     scene.write("../merged", "");
     running.wait().ends(3, "needs-person");
     assert_eq!(pushed(&scene, BRANCH), "Add CSV export");
+
+    let work = scene.handoff(&["work"]);
+    assert_eq!(work.json()["jobs"][0]["state"], "needs-you", "{work:#?}");
+    assert_eq!(scene.read(format!("{WORKTREE}/export")), ";\n");
 }
 
 #[test]

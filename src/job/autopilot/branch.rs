@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::memory::LeftCheckout;
 use super::remote::{RemoteBranch, needs_person};
-use crate::git::{Capture, Checkout};
+use crate::git::{Capture, Checkout, Plumbing};
 use crate::github::{self, Look, PullRequest};
 
 /// The local branch that a round works on.
@@ -141,18 +141,8 @@ impl LocalBranch<'_> {
 
     /// Whether the history of `commits` holds `tip`. A commit that this clone lacks holds nothing.
     fn is_within(&self, tip: &str, commits: &[String]) -> Result<bool> {
-        let beyond = self
-            .checkout
-            .git([
-                "rev-list",
-                "--max-count=1",
-                "--ignore-missing",
-                tip,
-                "--not",
-            ])
-            .args(commits)
-            .text()?;
-        Ok(beyond.is_empty())
+        let commits: Vec<&str> = commits.iter().map(String::as_str).collect();
+        Plumbing::new(self.checkout).is_reachable(tip, &commits)
     }
 
     fn switch(&self, exists: bool) -> Result<()> {

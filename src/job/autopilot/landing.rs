@@ -43,11 +43,12 @@ impl Landing {
             .map(str::to_owned)
             .collect();
         let has_unpushed_commits = !is_ancestor(checkout, "HEAD", &tip)?;
+        let has_committed = !is_ancestor(checkout, "HEAD", start)?;
         Ok(Self {
             replaced,
             by_agent: has_moved && is_ancestor(checkout, &tip, "HEAD")?,
-            // Beside a push, what stays uncommitted is taken for scratch files.
-            has_unpushed_work: has_unpushed_commits || (has_edits && !has_moved),
+            // Beside the agent's own commit, what stays uncommitted is taken for scratch files.
+            has_unpushed_work: has_unpushed_commits || (has_edits && !has_committed),
             tip,
         })
     }

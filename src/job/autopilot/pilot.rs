@@ -32,7 +32,7 @@ pub fn drive(job: &mut Job, number: u64) -> Result<Outcome> {
     let mut pilot = Pilot::new(job, number)?;
     pilot.pick_up();
     loop {
-        let next = match pilot.turn() {
+        let next = match pilot.look_and_act() {
             Ok(next) => {
                 pilot.failures = 0;
                 Ok(next)
@@ -40,13 +40,13 @@ pub fn drive(job: &mut Job, number: u64) -> Result<Outcome> {
             Err(error) => pilot.after_failure(error),
         };
         pilot.memory_file.save(&pilot.memory)?;
-        if let NextTurn::End(outcome) = next? {
+        if let AfterLook::End(outcome) = next? {
             return Ok(pilot.explained(outcome));
         }
     }
 }
 
-enum NextTurn {
+enum AfterLook {
     LookAgain,
     End(Outcome),
 }
@@ -109,16 +109,15 @@ impl<'job, 'call> Pilot<'job, 'call> {
         }
     }
 
-    /// Takes one look, and does what follows from it.
-    fn turn(&mut self) -> Result<NextTurn> {
+    fn look_and_act(&mut self) -> Result<AfterLook> {
         if self.job.runner.is_interrupted() {
-            return Ok(NextTurn::End(Outcome::interrupted()));
+            return Ok(AfterLook::End(Outcome::interrupted()));
         }
         let survey = self.look()?;
         if self.post_replies(&survey)? {
-            return Ok(NextTurn::LookAgain);
+            return Ok(AfterLook::LookAgain);
         }
-        // GitHub forgets it whenever the base moves, so on a busy base a tick that asked once would never learn it.
+        // GitHub forgets the mergeability whenever the base moves, so a tick that asked once might never learn it.
         let pr = &survey.look.pr;
         if pr.is_open() && pr.mergeable == Mergeability::Unknown && !self.has_asked_twice {
             self.has_asked_twice = true;
@@ -126,7 +125,7 @@ impl<'job, 'call> Pilot<'job, 'call> {
         }
         let has_new_task = self.job.has_undelivered()?;
         match self.situation(&survey).decide(has_new_task) {
-            Decision::End(outcome) => Ok(NextTurn::End(outcome)),
+            Decision::End(outcome) => Ok(AfterLook::End(outcome)),
             Decision::Wait(awaited) => self.wait_for(awaited),
             Decision::Rerun(checks) => self.rerun(&checks),
             Decision::StartRound => self.round(&survey),
@@ -193,15 +192,15 @@ impl<'job, 'call> Pilot<'job, 'call> {
         Ok(has_posted)
     }
 
-    fn round(&mut self, survey: &Survey) -> Result<NextTurn> {
+    fn round(&mut self, survey: &Survey) -> Result<AfterLook> {
         if let Some(parking) = self.job.find_parking() {
             return Ok(match self.job.run()?.await_a_model(parking)? {
-                Some(outcome) => NextTurn::End(outcome),
-                None => NextTurn::LookAgain,
+                Some(outcome) => AfterLook::End(outcome),
+                None => AfterLook::LookAgain,
             });
         }
         if self.follow_base(&survey.look, BaseAge::Current)? {
-            return Ok(NextTurn::LookAgain);
+            return Ok(AfterLook::LookAgain);
         }
         let runner = RoundRunner {
             job: self.job,
@@ -210,7 +209,7 @@ impl<'job, 'call> Pilot<'job, 'call> {
             survey,
         };
         let outcome = match runner.run(&self.surveyor.github)? {
-            RoundEnd::GaveUp => return Ok(NextTurn::LookAgain),
+            RoundEnd::GaveUp => return Ok(AfterLook::LookAgain),
             RoundEnd::Overtaken(branch) => {
                 let awaited = format!("{branch} and the pull request to agree on its head");
                 return self.wait_for(awaited);
@@ -220,7 +219,7 @@ impl<'job, 'call> Pilot<'job, 'call> {
         self.waits = 0;
         if outcome.is_ready() {
             self.report = Some(format!("The agent: {}", outcome.summary));
-            return Ok(NextTurn::LookAgain);
+            return Ok(AfterLook::LookAgain);
         }
         // This look is for the result's sake, and so that what the user says next is not taken for the agent's.
         if outcome.reason != Some(Reason::Interrupted)
@@ -228,10 +227,10 @@ impl<'job, 'call> Pilot<'job, 'call> {
         {
             self.job.runner.say(format!("{error:#}"));
         }
-        Ok(NextTurn::End(outcome))
+        Ok(AfterLook::End(outcome))
     }
 
-    fn rerun(&mut self, checks: &[CiCheck]) -> Result<NextTurn> {
+    fn rerun(&mut self, checks: &[CiCheck]) -> Result<AfterLook> {
         // One request covers all the jobs of a run.
         let mut accepted_runs = BTreeMap::new();
         for check in checks {
@@ -255,13 +254,14 @@ impl<'job, 'call> Pilot<'job, 'call> {
                 accepted_at: is_accepted.then(Timestamp::now),
             });
         }
-        Ok(NextTurn::LookAgain)
+        Ok(AfterLook::LookAgain)
     }
 
-    fn wait_for(&mut self, awaited: String) -> Result<NextTurn> {
+    fn wait_for(&mut self, awaited: String) -> Result<AfterLook> {
         if self.wait_left().is_zero() {
-            let summary = format!("Still waiting for {awaited}. Continue with --resume.");
-            return Ok(NextTurn::End(Outcome::because(Reason::CiPending, summary)));
+            let summary =
+                format!("Still waiting for {awaited}. Continue with `handoff resume JOB`.");
+            return Ok(AfterLook::End(Outcome::because(Reason::CiPending, summary)));
         }
         if awaited != self.awaited {
             self.job.runner.say(format!("waiting for {awaited}"));
@@ -285,16 +285,16 @@ impl<'job, 'call> Pilot<'job, 'call> {
         self.job.runner.wait_left(allowed)
     }
 
-    fn sleep(&mut self, pause: Duration) -> NextTurn {
+    fn sleep(&mut self, pause: Duration) -> AfterLook {
         if self.job.runner.wait_until(Timestamp::now() + pause) {
-            NextTurn::LookAgain
+            AfterLook::LookAgain
         } else {
-            NextTurn::End(Outcome::interrupted())
+            AfterLook::End(Outcome::interrupted())
         }
     }
 
     /// Trouble with GitHub or the checkout is this run's outcome. A refusal of the call itself goes up.
-    fn after_failure(&mut self, error: anyhow::Error) -> Result<NextTurn> {
+    fn after_failure(&mut self, error: anyhow::Error) -> Result<AfterLook> {
         let Some(refusal) = Refusal::of(&error) else {
             return Err(error);
         };
@@ -318,7 +318,7 @@ impl<'job, 'call> Pilot<'job, 'call> {
                 return Ok(self.sleep(pause));
             }
         }
-        Ok(NextTurn::End(outcome.with_error(refusal.message.clone())))
+        Ok(AfterLook::End(outcome.with_error(refusal.message.clone())))
     }
 
     /// Adds to the summary what else a person should know, and what the agent did.

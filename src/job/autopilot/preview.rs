@@ -7,11 +7,11 @@ use super::decide::{Decision, Situation};
 use super::failure::CiFailure;
 use super::memory::MemoryFile;
 use super::prompt::{GitSteps, RoundBrief};
-use super::purpose;
 use super::remote::RemoteBranch;
 use super::surveyor::Surveyor;
+use super::{purpose, settings};
 use crate::git::Checkout;
-use crate::github::Look;
+use crate::github::{GitHub, Look};
 use crate::harness::CONTINUE;
 use crate::job::draft::Draft;
 use crate::job::request::JobRequest;
@@ -26,7 +26,8 @@ pub fn complete(
     number: u64,
     preview: &mut Preview,
 ) -> Result<()> {
-    let mut memory = MemoryFile::open(site.store.job(draft.record.id).autopilot())?.saved;
+    let folder = site.store.job(draft.record.id);
+    let mut memory = MemoryFile::open(folder.autopilot())?.saved;
     if preview.prompt == CONTINUE {
         preview.prompt.clear();
     }
@@ -35,8 +36,9 @@ pub fn complete(
         memory.start_afresh();
     }
 
-    let mut surveyor = Surveyor::new(&site.checkout, &site.config)?;
-    let look = Look::take(&surveyor.github, number)?;
+    let look = Look::take(&GitHub::new(&site.checkout), number)?;
+    let config = settings::config_to_preview(site, &folder.base_settings(), &look)?;
+    let mut surveyor = Surveyor::new(&site.checkout, &config)?;
     let now = Timestamp::now();
     let survey = surveyor.survey(look, &memory, now)?;
     memory.observe(&survey, now);
@@ -46,14 +48,20 @@ pub fn complete(
         now,
     };
     if situation.decide(has_new_task) != Decision::StartRound {
-        preview.prompt.clear();
-        preview.command.clear();
+        show_no_round(preview);
+        return Ok(());
+    }
+    let failures = CiFailure::gather(&surveyor.github, &survey.checks);
+    let fingerprints: Vec<String> = failures.iter().map(CiFailure::fingerprint).collect();
+    let has_task = has_new_task || memory.owes_task;
+    if !has_task && situation.if_same_failures(&fingerprints).is_some() {
+        show_no_round(preview);
         return Ok(());
     }
 
     let brief = RoundBrief {
         survey: &survey,
-        failures: &CiFailure::gather(&surveyor.github, &survey.checks),
+        failures: &failures,
         git: &git_steps(&site.checkout, &survey.look)?,
         tasks: &purpose::tasks(site, &draft.record, draft.spec.run, &survey.look.pr)?,
         shown: &memory.shown,
@@ -63,6 +71,11 @@ pub fn complete(
     }
     preview.prompt.push_str(&brief.to_round().prompt);
     Ok(())
+}
+
+fn show_no_round(preview: &mut Preview) {
+    preview.prompt.clear();
+    preview.command.clear();
 }
 
 /// The steps that are known without a fetch.

@@ -12,6 +12,7 @@ use crate::config::{
 use crate::git::Checkout;
 use crate::github::Look;
 use crate::job::active::Job;
+use crate::job::site::Site;
 use crate::role::Roles;
 use crate::{file, text};
 
@@ -24,8 +25,22 @@ pub enum BaseAge {
 
 /// The config with the base's settings, as they were last read.
 pub fn config_of(job: &Job) -> Result<Config> {
-    let stored: BaseSettings = file::load(&job.locked.folder.base_settings())?.unwrap_or_default();
-    job.site.config.overlaid(stored.settings)
+    stored_config(job.site, &job.locked.folder.base_settings())
+}
+
+/// The config with the base's settings, as far as they can be known without a fetch. Nothing is written.
+pub fn config_to_preview(site: &Site, stored: &Path, look: &Look) -> Result<Config> {
+    if let Ok(base) = RemoteBranch::base(&site.checkout, look)
+        && site.checkout.resolve(&base.reference)?.is_some()
+    {
+        return site.config.overlaid(read_at(&site.checkout, &base)?);
+    }
+    stored_config(site, stored)
+}
+
+fn stored_config(site: &Site, path: &Path) -> Result<Config> {
+    let stored: BaseSettings = file::load(path)?.unwrap_or_default();
+    site.config.overlaid(stored.settings)
 }
 
 /// Reads the base's settings, and has the job's run follow them. Says whether they have changed.

@@ -8,6 +8,7 @@ use crate::github::{
     BranchRules, CheckState, Look, Mergeability, PullComment, PullState, ReviewDecision,
 };
 use crate::outcome::{PrState, PrSummary};
+use crate::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
@@ -151,13 +152,5 @@ impl Survey {
 
 /// The first few names, for a sentence.
 pub fn listed(names: &[String]) -> String {
-    const SHOWN: usize = 5;
-    if names.len() <= SHOWN {
-        return names.join(", ");
-    }
-    format!(
-        "{} and {} more",
-        names[..SHOWN].join(", "),
-        names.len() - SHOWN
-    )
+    text::first_few(names, 5)
 }

@@ -1,11 +1,9 @@
 //! Whose comments count.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
 use super::marker;
-use crate::github::{GitHub, HostedRepository, Permission, PullComment};
+use crate::github::{GitHub, HostedRepository, Permission, Permissions, PullComment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Voice {
@@ -22,15 +20,14 @@ pub enum Voice {
 
 pub struct Trust {
     bots: Vec<String>,
-    /// GitHub is asked once for each login.
-    permissions: HashMap<String, Permission>,
+    permissions: Permissions,
 }
 
 impl Trust {
     pub fn new(bots: &[String]) -> Self {
         Self {
             bots: bots.iter().map(|bot| bot_name(bot)).collect(),
-            permissions: HashMap::new(),
+            permissions: Permissions::default(),
         }
     }
 
@@ -74,21 +71,12 @@ impl Trust {
         {
             return Ok(Voice::Person);
         }
-        match self.permission(github, comment.login())? {
+        match self.permissions.of(github, comment.login())? {
             Permission::Write => Ok(Voice::Person),
             // GitHub never tells a login that cannot push, so there the review's word has to do.
             Permission::Refused if viewer_can_push != Some(false) => Ok(Voice::Unknown),
             Permission::Refused | Permission::Read => Ok(Voice::Stranger),
         }
-    }
-
-    fn permission(&mut self, github: &GitHub, login: &str) -> Result<Permission> {
-        if let Some(known) = self.permissions.get(login) {
-            return Ok(*known);
-        }
-        let permission = Permission::of(github, login)?;
-        self.permissions.insert(login.into(), permission);
-        Ok(permission)
     }
 }
 

@@ -6,7 +6,7 @@ use super::own_git;
 use crate::git::Plumbing;
 use crate::github::{GitHub, OpenedPull};
 use crate::job::active::Job;
-use crate::job::authoring;
+use crate::job::{authoring, overview};
 use crate::outcome::{Outcome, PrState, Reason};
 use crate::store::Shipping;
 
@@ -17,10 +17,8 @@ pub fn prepare_follow_up(job: &mut Job) -> Result<Option<Outcome>> {
         follow_remote(job)?;
         return Ok(None);
     };
-    // A job with unshipped work stays open, so that the person sees it.
     let record = &mut job.locked.record;
-    if !job.workspace.record.has_patch
-        && record.course.commit_parent.is_none()
+    if !overview::has_unshipped_work(record, &job.workspace.record)
         && let Some(pull_request) = &mut record.pull_request
     {
         pull_request.state = end;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::outcome::{Reason, Refusal};
+use crate::text;
 use crate::workspace::Workspace;
 
 const FILES_NAMED: usize = 10;
@@ -29,14 +30,10 @@ pub fn objection(workspace: &Workspace) -> Result<Option<Refusal>> {
     if files.is_empty() {
         return Ok(None);
     }
-    if files.len() > FILES_NAMED {
-        let more = files.split_off(FILES_NAMED);
-        files.push(format!("and {} more", more.len()));
-    }
     let message = format!(
         "{root} has uncommitted edits that are not this job's ({}). \
          Commit those that belong in the pull request, remove the others, then resume the job",
-        files.join(", ")
+        text::first_few(&files, FILES_NAMED)
     );
     Ok(Some(Refusal::new(Reason::NeedsPerson, message)))
 }

@@ -59,7 +59,10 @@ impl HeadChecks {
                 checks.add_hidden_failures(run, attempts);
             }
             let is_own_run = own_job.is_some_and(|job| job.run == run.id);
-            if !is_own_run && !checks.excuse(run) && checks.say_less_than(run, attempts) {
+            if !is_own_run
+                && !checks.has_uncounted_failure(run)
+                && checks.is_worse_than_its_jobs(run, attempts)
+            {
                 checks.counted.push(stand_in(run));
             }
         }
@@ -106,14 +109,14 @@ impl HeadChecks {
     }
 
     /// Whether a check that does not count may be what blocks the merge.
-    pub fn explain_a_block(&self, required: &[String]) -> bool {
+    pub fn may_block_the_merge(&self, required: &[String]) -> bool {
         !self.own.is_empty()
             || self.ignored.iter().any(|check| !check.state.is_good())
             || required.iter().any(|name| self.patterns.has_name(name))
     }
 
     /// Whether a job that does not count is reason enough for the run not to have passed.
-    fn excuse(&self, run: &WorkflowRun) -> bool {
+    fn has_uncounted_failure(&self, run: &WorkflowRun) -> bool {
         let mut uncounted = jobs_of(run, &self.own).chain(jobs_of(run, &self.ignored));
         uncounted.any(|check| !check.state.is_good()) || self.patterns.has(&stand_in(run))
     }
@@ -140,7 +143,7 @@ impl HeadChecks {
     }
 
     /// Whether the run is in a worse state than its counted jobs show.
-    fn say_less_than(&self, run: &WorkflowRun, attempts: &[CiCheck]) -> bool {
+    fn is_worse_than_its_jobs(&self, run: &WorkflowRun, attempts: &[CiCheck]) -> bool {
         let shown: Vec<CheckState> = jobs_of(run, &self.counted).map(|job| job.state).collect();
         if shown.is_empty() && !run.is_a_check() {
             return false;

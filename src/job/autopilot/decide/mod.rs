@@ -47,10 +47,11 @@ pub struct Situation<'a> {
 impl Situation<'_> {
     /// `has_new_task` is whether the run holds something of the user's that the agent has not been given.
     pub fn decide(&self, has_new_task: bool) -> Decision {
+        let has_task = has_new_task || self.memory.owes_task;
         let decision = self
-            .if_ended()
+            .if_ended(has_task)
             .or_else(|| self.if_stale())
-            .or_else(|| self.if_there_is_work(has_new_task || self.memory.owes_task))
+            .or_else(|| self.if_there_is_work(has_task))
             .unwrap_or_else(|| self.verdict());
         // GitHub refuses a push to a queued branch, and takes the pull request out of the queue if it has to.
         let would_act = matches!(decision, Decision::StartRound | Decision::Rerun(_));
@@ -91,9 +92,13 @@ impl Situation<'_> {
         )))
     }
 
-    fn if_ended(&self) -> Option<Decision> {
+    fn if_ended(&self, has_task: bool) -> Option<Decision> {
         let outcome = match self.survey.look.pr.state {
             PullState::Open => return None,
+            PullState::Merged if has_task => Outcome::because(
+                Reason::NeedsPerson,
+                "The pull request was merged before the task could reach it. Start a new job for that.",
+            ),
             PullState::Merged => Outcome::ready("The pull request is merged."),
             PullState::Closed => Outcome::because(
                 Reason::PrClosed,
@@ -110,7 +115,7 @@ impl Situation<'_> {
             && self.has_passed(GRACE, Some(push.at))
         {
             return Some(needs_person(&format!(
-                "{} was pushed, but the pull request does not show it. Check its branch, then use --resume --now.",
+                "{} was pushed, but the pull request does not show it. Check its branch, then run `handoff resume JOB --now`.",
                 push.head
             )));
         }
@@ -132,7 +137,7 @@ impl Situation<'_> {
         }
         if self.memory.streak >= MOST_ROUNDS && !has_task {
             let cause = format!(
-                "After ten rounds there is still work: {}.",
+                "After {MOST_ROUNDS} rounds there is still work: {}.",
                 self.survey.trouble()
             );
             return Some(Decision::End(no_progress(&cause)));
@@ -296,8 +301,8 @@ impl Situation<'_> {
             || look.pr.is_in_merge_queue
             || awaits_review
             || self.survey.changes_requested()
-            || rules.explain_a_block(look)
-            || checks.explain_a_block(&rules.required_checks);
+            || rules.may_block_the_merge(look)
+            || checks.may_block_the_merge(&rules.required_checks);
         rules.is_refused || !has_cause
     }
 
@@ -362,7 +367,7 @@ impl Situation<'_> {
 }
 
 pub fn no_progress(cause: &str) -> Outcome {
-    let summary = format!("{cause} To go on, push or comment, or use --resume --now.");
+    let summary = format!("{cause} To go on, push or comment, or run `handoff resume JOB --now`.");
     Outcome::because(Reason::NoProgress, summary)
 }
 

@@ -89,11 +89,21 @@ fn red() -> PullCase {
 
 #[test]
 fn the_state_of_the_pull_request_comes_first() {
-    let mut case = red().with_task();
+    let mut case = red();
     case.survey.look.pr.state = PullState::Merged;
     case.is("ready");
     case.survey.look.pr.state = PullState::Closed;
     case.is("pr-closed");
+    case.with_task().is("pr-closed");
+}
+
+#[test]
+fn a_task_that_a_merge_overtook_is_not_done() {
+    let mut case = green();
+    case.survey.look.pr.state = PullState::Merged;
+    case.with_task().is("needs-person");
+    case.memory.owes_task = true;
+    case.is("needs-person");
 }
 
 #[test]
