@@ -148,3 +148,14 @@ fn a_visit_does_not_park_a_run_for_longer() {
         &json!({"reason": "usage-limit", "retry_at": parked["retry_at"]}),
     );
 }
+
+#[test]
+fn a_desk_at_which_nothing_was_said_is_not_resumed_without_a_task() {
+    let scene = Scene::with([ready()]);
+    scene.sh(&format!(
+        "HANDOFF_PI_BIN=true script -qec '{HANDOFF} desk' /dev/null"
+    ));
+    scene.handoff(&["resume", "feature"]).rejected("no task");
+    assert_eq!(scene.requests().len(), 0);
+    scene.handoff(&["resume", "feature", "The job"]).ready();
+}

@@ -215,6 +215,22 @@ fn a_child_has_no_more_rights_than_its_parent_and_the_depth_is_limited() {
 }
 
 #[test]
+fn a_lead_that_is_too_deep_to_delegate_keeps_the_leads_options() {
+    let scene = Scene::with([
+        delegate("deep", "One"),
+        delegate("deep", "Two"),
+        always(ready()),
+    ]);
+    scene.configure("roles/deep.md", "---\nagents: [deep]\n---");
+    scene.configure(
+        "lead.json",
+        r#"["pi", "--append-system-prompt", "Be a pirate."]"#,
+    );
+    scene.handoff(&["run", "--role", "deep", "Lead"]).ready();
+    assert_contains(scene.requests()[2].texts("system").concat(), "Be a pirate.");
+}
+
+#[test]
 fn a_childs_usage_limit_parks_the_parent_which_resumes_knowing_its_session() {
     let scene = Scene::with([delegate("builder", "Build"), usage_limit(), ready()]);
     let lead = |args: &[&str]| {

@@ -31,6 +31,23 @@ const RESERVED: [&str; 19] = [
     "-v",
 ];
 
+/// Pi's options whose value is a path or a name, and so may end in `pi`.
+const TAKE_A_NAME: [&str; 13] = [
+    "--agent-dir",
+    "--extension",
+    "-e",
+    "--skill",
+    "--prompt-template",
+    "--theme",
+    "--system-prompt",
+    "--append-system-prompt",
+    "--provider",
+    "--model",
+    "--models",
+    "--name",
+    "-n",
+];
+
 /// The Pi command line that leads start from.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Lead {
@@ -79,6 +96,7 @@ impl Lead {
     }
 
     pub fn from_words(words: Vec<String>) -> Result<Self> {
+        text::secrets::learn_arguments(&words);
         let mut words = words.into_iter();
         let program = words.next().unwrap_or_default();
         if program.is_empty() || program.starts_with('-') {
@@ -87,7 +105,7 @@ impl Lead {
         let mut lead = Self::plain(paths::expand_home(&program));
         lead.args = words.collect();
         if !is_pi(&program)
-            && let Some(pi_at) = lead.args.iter().rposition(|word| is_pi(word))
+            && let Some(pi_at) = position_of_pi(&lead.args)
         {
             lead.launcher_args = lead.args.drain(..=pi_at).collect();
         }
@@ -101,6 +119,19 @@ impl Lead {
         }
         Ok(lead)
     }
+}
+
+/// Where a launcher's arguments name Pi. The last name counts, since an earlier one may be the package to fetch.
+fn position_of_pi(args: &[String]) -> Option<usize> {
+    let mut found = None;
+    let mut previous = "";
+    for (position, word) in args.iter().enumerate() {
+        if is_pi(word) && !word.starts_with('-') && !TAKE_A_NAME.contains(&previous) {
+            found = Some(position);
+        }
+        previous = word;
+    }
+    found
 }
 
 /// Whether a word is Pi's program or its npm package, with any path and version.
@@ -122,6 +153,19 @@ mod tests {
     fn a_launchers_options_are_not_pis() {
         let lead = parse("npx -p @earendil-works/pi-coding-agent@1 -- pi -e x").unwrap();
         assert_eq!(lead.args, ["-e", "x"]);
+    }
+
+    #[test]
+    fn a_path_that_ends_in_pi_is_not_the_program() {
+        for launcher in [
+            "npx -y @earendil-works/pi-coding-agent",
+            "sudo -u pi pi",
+            "wrapper",
+        ] {
+            let args = "--api-key K --agent-dir ~/.config/pi -e x/pi --own=x/pi";
+            let lead = parse(&format!("{launcher} {args}")).unwrap();
+            assert_eq!(lead.args.join(" "), args, "{launcher}");
+        }
     }
 
     #[test]

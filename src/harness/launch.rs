@@ -23,6 +23,7 @@ const SETTINGS_VARIABLE: &str = "HANDOFF_SETTINGS";
 
 pub struct Launch<'a> {
     pub lead: &'a Lead,
+    pub interface: Interface,
     /// This is `None` until a harness that picks its own id has named it.
     pub session_id: Option<&'a str>,
     pub session_folder: PathBuf,
@@ -38,10 +39,22 @@ pub struct Launch<'a> {
     pub thinking: Option<&'a str>,
     /// With `None`, the agent gets the harness's usual tools.
     pub tools: Option<&'a [String]>,
-    /// The tools that a read-only role must not have. Other roles have none withheld.
+    pub only_reads: bool,
+    /// The tools that the agent must not have, if it only reads.
     pub withheld_tools: Vec<&'static str>,
     pub prompt: &'a str,
     pub wiring: Wiring,
+}
+
+/// How the harness is spoken to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interface {
+    /// It takes one prompt, and prints its events.
+    Stream,
+    /// A person has its terminal.
+    Desk,
+    /// It answers questions about itself, and calls no model until it is sent a prompt.
+    Rpc,
 }
 
 /// Whether the harness may load the settings, skills and extensions that lie in the worktree.
@@ -85,10 +98,6 @@ pub struct ToolSpec {
 }
 
 impl Launch<'_> {
-    pub(super) fn is_at_desk(&self) -> bool {
-        self.wiring.ask_socket.is_some()
-    }
-
     /// Writes the settings that both harnesses' JavaScript reads, with the harness's `own` beside them. Gives the
     /// variable that names the file.
     pub(super) fn write_settings(&self, own: Value) -> Result<(&'static str, OsString)> {

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 
 use serde::de::DeserializeOwned;
 
-/// A longer line is dropped, so that a stream with no line end cannot fill the memory.
+/// A longer line is cut here, so that a stream with no line end cannot fill the memory.
 const LONGEST_LINE: usize = 256 << 20;
 
 /// Cuts a stream into lines on LF alone. Only a line that spans two chunks is copied.

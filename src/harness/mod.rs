@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 pub use interface::{Harness, Seat};
-pub use launch::{CONTINUE, Launch, ProjectTrust, REMINDER, ToolSpec, Wiring};
+pub use launch::{CONTINUE, Interface, Launch, ProjectTrust, REMINDER, ToolSpec, Wiring};
 pub use lines::Lines;
 pub use narration::{CallRemark, LogRemark, ResultRemark};
 pub use notices::NoticeFiles;

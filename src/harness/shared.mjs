@@ -42,7 +42,7 @@ function encode(question) {
 function ask([program, ...args], question) {
   const answer = spawnSync(program, args, { input: encode(question), encoding: "utf8", maxBuffer: 1 << 28 });
   if (answer.status !== 0) {
-    throw new Error(`handoff's guard could not decide: ${answer.error ?? answer.stderr}`);
+    throw new Error(`handoff gave no answer: ${answer.error ?? answer.stderr}`);
   }
   return JSON.parse(answer.stdout);
 }

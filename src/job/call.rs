@@ -113,9 +113,7 @@ impl Call {
             let why = why.clone();
             return Ok(self.repeat(draft, &why)?);
         }
-        if draft.spec.mode.is_unattended() {
-            run::require_programs(&draft.spec.checks)?;
-        }
+        run::require_programs_before_set_up(&draft.spec)?;
         if self.request.dry_run {
             return Ok(Answer::Preview(self.preview(&draft)?));
         }
@@ -218,7 +216,7 @@ impl Call {
 
     /// A job that is there already takes the line's flags, unless it is at work.
     fn enqueue(&mut self, draft: Draft) -> Result<Answer> {
-        run::require_programs(&draft.spec.checks)?;
+        run::require_programs_before_set_up(&draft.spec)?;
         let mut outcome = Outcome::queued();
         if draft.stored.is_some() {
             "The job is there already. `handoff status` shows where it stands."

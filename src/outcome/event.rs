@@ -43,7 +43,7 @@ pub enum Event {
         aborted: bool,
     },
     /// The harness has settled, and waits to be stopped.
-    Parted,
+    AwaitsStop,
     /// The harness is about to sit out a failure that is the runner's to handle.
     GaveUp(Outcome),
     Noted(Note),

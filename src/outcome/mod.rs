@@ -17,7 +17,7 @@ pub use event::{Event, Note, REPORT_TOOL, Report, Stop, ToolStart};
 pub use facts::{GuardBlock, PrState, PrSummary, ReviewSummary, ReviewVerdict, Verification};
 pub use finding::Finding;
 pub use kinds::{HarnessKind, Stage};
-pub use reason::{Reason, Status};
+pub use reason::{ExitClass, Reason, Status};
 pub use refusal::Refusal;
 pub use tally::{Expected, Tally};
 pub use usage::Usage;

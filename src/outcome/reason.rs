@@ -54,6 +54,17 @@ pub enum Reason {
     Queued,
 }
 
+/// What a reason asks of the caller. Each class has one exit code.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ExitClass {
+    Nothing,
+    Failure,
+    Person,
+    TryLater,
+    OutOfTime,
+    Signal,
+}
+
 impl Reason {
     pub const TRY_LATER: u8 = 75;
 
@@ -61,17 +72,28 @@ impl Reason {
         self.row().0
     }
 
+    pub fn class(self) -> ExitClass {
+        self.row().1
+    }
+
     /// For `interrupted`, the signal's number is added to this.
     pub fn exit_code(self) -> u8 {
-        self.row().1
+        match self.class() {
+            ExitClass::Nothing => 0,
+            ExitClass::Failure => 1,
+            ExitClass::Person => 3,
+            ExitClass::TryLater => Self::TRY_LATER,
+            ExitClass::OutOfTime => 124,
+            ExitClass::Signal => 128,
+        }
     }
 
     /// Whether trying later may be enough.
     pub fn is_transient(self) -> bool {
-        self.exit_code() == Self::TRY_LATER
+        self.class() == ExitClass::TryLater
     }
 
-    fn row(self) -> (Status, u8) {
+    fn row(self) -> (Status, ExitClass) {
         #[allow(
             clippy::enum_glob_use,
             reason = "the table reads better without the prefix"
@@ -80,15 +102,15 @@ impl Reason {
         match self {
             AgentFailed | ProviderError | ContextOverflow | Truncated | NoReport | VerifyFailed
             | SessionMismatch | GuardMissing | GuardBreach | HarnessCrashed | RunnerCrashed
-            | Budget | GithubError => (Status::Failed, 1),
+            | Budget | GithubError => (Status::Failed, ExitClass::Failure),
             AgentBlocked | MissingTool | IssueUnreadable | NoPr | PrClosed | NeedsPerson
-            | NoProgress => (Status::Blocked, 3),
-            Auth | Billing => (Status::Failed, 3),
-            UsageLimit | RateLimit | Overloaded | Network => (Status::Failed, Self::TRY_LATER),
-            CiPending | Busy => (Status::Blocked, Self::TRY_LATER),
-            Timeout | Stalled => (Status::Failed, 124),
-            Queued => (Status::Queued, 0),
-            Interrupted => (Status::Failed, 128),
+            | NoProgress => (Status::Blocked, ExitClass::Person),
+            Auth | Billing => (Status::Failed, ExitClass::Person),
+            UsageLimit | RateLimit | Overloaded | Network => (Status::Failed, ExitClass::TryLater),
+            CiPending | Busy => (Status::Blocked, ExitClass::TryLater),
+            Timeout | Stalled => (Status::Failed, ExitClass::OutOfTime),
+            Queued => (Status::Queued, ExitClass::Nothing),
+            Interrupted => (Status::Failed, ExitClass::Signal),
         }
     }
 }

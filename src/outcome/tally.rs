@@ -36,7 +36,7 @@ pub struct Tally {
     /// Why the harness must not go on for another moment.
     cut: Option<Outcome>,
     opened: bool,
-    parted: bool,
+    awaits_stop: bool,
     guard_loaded: bool,
     last_stop: Option<Stop>,
     last_tool: String,
@@ -75,9 +75,9 @@ impl Tally {
                     self.last_stop = Some(Stop::Aborted);
                 }
             }
-            Event::Parted => {
+            Event::AwaitsStop => {
                 self.settled = true;
-                self.parted = true;
+                self.awaits_stop = true;
             }
             Event::GaveUp(outcome) => self.cut_short(outcome),
             Event::Noted(Note::GuardLoaded(loaded)) => self.guard_loaded = loaded,
@@ -91,7 +91,7 @@ impl Tally {
 
     /// Whether nothing more is to be had from the harness.
     pub fn is_over(&self) -> bool {
-        self.cut.is_some() || (self.parted && self.last_stop.is_some())
+        self.cut.is_some() || (self.awaits_stop && self.last_stop.is_some())
     }
 
     pub fn has_report(&self) -> bool {

@@ -37,11 +37,13 @@ impl Outcome {
         }
     }
 
-    pub fn with_error(self, error: impl Into<String>) -> Self {
-        Self {
-            error: Some(error.into()),
-            ..self
+    /// An empty `error` changes nothing.
+    pub fn with_error(mut self, error: impl Into<String>) -> Self {
+        let error = error.into();
+        if !error.is_empty() {
+            self.error = Some(error);
         }
+        self
     }
 
     pub fn interrupted() -> Self {

@@ -20,7 +20,7 @@ const FIELDS: [&str; 7] = [
     "agents",
     "git",
 ];
-pub const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const BUILT_IN_TOOLS: [&str; 8] = [
     "read",
     "bash",
@@ -69,7 +69,7 @@ impl RoleLayer {
         match key {
             "name" => self.name = role_name(word(value)?)?,
             "description" => self.description = Some(word(value)?.to_owned()),
-            "model" => self.model = Some(word(value)?.to_owned()),
+            "model" => self.model = unless_blank(word(value)?),
             "thinking" => self.thinking = Some(thinking_level(word(value)?)?),
             "git" => self.git = Some(git_right(word(value)?)?),
             "tools" => self.tools = Some(list(value, tool_name)?),
@@ -117,6 +117,10 @@ fn word(value: &Value) -> Result<&str> {
     Ok(word.trim())
 }
 
+fn unless_blank(word: &str) -> Option<String> {
+    (!word.is_empty()).then(|| word.to_owned())
+}
+
 /// Reads a YAML list, or names with commas between them.
 fn list(value: &Value, parse: fn(&str) -> Result<String>) -> Result<Vec<String>> {
     const NOT_A_LIST: &str =
@@ -143,6 +147,14 @@ fn thinking_level(word: &str) -> Result<String> {
         THINKING_LEVELS.join(", ")
     );
     Ok(level)
+}
+
+/// A model's name less the level that it may end in, as `provider/id:high` does.
+pub fn without_thinking_level(model: &str) -> &str {
+    match model.rsplit_once(':') {
+        Some((name, level)) if THINKING_LEVELS.contains(&level) => name,
+        _ => model,
+    }
 }
 
 fn git_right(word: &str) -> Result<GitRight, serde::de::value::Error> {

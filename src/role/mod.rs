@@ -7,5 +7,5 @@ mod roles;
 
 pub use definition::{AUTOPILOT, BSTACK, JUDGE, MANAGED, Role};
 pub use git_right::GitRight;
-pub use layer::THINKING_LEVELS;
+pub use layer::without_thinking_level;
 pub use roles::Roles;

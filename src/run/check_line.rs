@@ -2,16 +2,31 @@
 
 use anyhow::{Result, ensure};
 
+use super::script;
+use super::spec::RunSpec;
 use crate::process::{self, helper::Helper};
 use crate::text;
 
-/// Commands that leave `PATH` and the installed programs as they are.
-const HARMLESS: [&str; 3] = ["cd", "set", "echo"];
+/// Where there are no set-up commands, nothing can install a program before the agent starts.
+pub fn require_programs_before_set_up(spec: &RunSpec) -> Result<()> {
+    if spec.mode.is_unattended() && spec.setup.is_empty() {
+        require_programs(&spec.checks)?;
+    }
+    Ok(())
+}
+
+/// Makes the check that [`require_programs_before_set_up`] had to put off.
+pub fn require_programs_after_set_up(spec: &RunSpec) -> Result<()> {
+    if spec.mode.is_unattended() && !spec.setup.is_empty() {
+        require_programs(&spec.checks)?;
+    }
+    Ok(())
+}
 
 /// Fails if the first program of a check is not on `PATH`.
-pub fn require_programs(checks: &[String]) -> Result<()> {
+fn require_programs(checks: &[String]) -> Result<()> {
     for check in checks {
-        let Some(program) = first_program(check) else {
+        let Some(program) = script::first_program(check) else {
             continue;
         };
         ensure!(
@@ -21,31 +36,6 @@ pub fn require_programs(checks: &[String]) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// Only the first is certain to be needed as things stand, since it may install the next, or change `PATH`.
-/// There is none if the line computes it, gives its path or may do without it.
-fn first_program(check: &str) -> Option<String> {
-    if check.contains("||") || check.contains("PATH=") || check.contains("()") {
-        return None;
-    }
-    let check = check.replace(">&", ">").replace("&>", ">");
-    let lines = check
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'));
-    for command in lines.flat_map(|line| line.split([';', '&', '|'])) {
-        let words = shlex::split(command)?;
-        let Some(program) = words.into_iter().find(|word| !word.contains('=')) else {
-            continue;
-        };
-        if !HARMLESS.contains(&program.as_str()) {
-            let is_plain =
-                |character: char| character.is_alphanumeric() || "_.+-".contains(character);
-            let is_computed = command.contains("$(") || command.contains('`');
-            return (program.chars().all(is_plain) && !is_computed).then_some(program);
-        }
-    }
-    None
 }
 
 /// Bash has its keywords and built-ins, and `BASH_ENV` may give it functions and another `PATH`.
@@ -87,6 +77,9 @@ mod tests {
             "check () { true; }; check",
             "echo 'a; mkae'",
             "echo done >&2; exit 1",
+            "echo start # lint; mkae follows",
+            "export PATH=bin:$PATH; mkae",
+            "PATH=bin:$PATH; mkae",
         ] {
             assert!(require_programs(&[check.to_owned()]).is_ok(), "{check}");
         }

@@ -14,11 +14,11 @@ use super::shell::{GuardedShell, PushScope};
 use super::spec::RunSpec;
 use super::verify::{self, CheckEnd};
 use super::watch::{Watch, WatchSetup};
-use super::{delegation, delivery, retry, scrutiny, setup};
+use super::{breach, check_line, delegation, delivery, retry, scrutiny, setup, streak};
 use crate::outcome::{Caution, CautionKind, Expected, Outcome, Reason, Refusal, Verification};
 use crate::role::GitRight;
 use crate::store::{
-    CheckFailure, LockedJob, Mailbox, ModelKey, Prompt, RunRecord, UsageLimits, Waiting,
+    CallRecord, CheckFailure, LockedJob, Mailbox, ModelKey, Prompt, RunRecord, UsageLimits, Waiting,
 };
 use crate::workspace::checkpoint::Moment;
 use crate::workspace::{AgentActivity, Workspace};
@@ -43,7 +43,7 @@ struct Attempt {
     outcome: Outcome,
     got_reply: bool,
     /// The outcome is that of an agent which this one delegated to.
-    is_delegates: bool,
+    came_from_delegate: bool,
 }
 
 /// A harness that is ready to be started.
@@ -56,6 +56,7 @@ struct ReadyHarness {
 impl Run<'_> {
     /// Has the agent work on what is pending, or else continue, until it ends in a way that another try would not mend.
     pub fn execute(&mut self, scope: &PushScope) -> Result<Outcome> {
+        self.require_task()?;
         // The first look waits for the harness's start, but what a crashed call left must count even if none starts.
         if self.workspace.record.changes.open {
             self.look_first()?;
@@ -63,11 +64,10 @@ impl Run<'_> {
         if let Some(failure) = self.set_up(scope)? {
             return Ok(failure);
         }
-        let shell = self.install_guard(scope)?;
-        let outcome = self
-            .work_and_inspect(&shell)
-            .and_then(|reported| self.check_and_mend(&shell, reported));
-        self.conclude(&shell, outcome)
+        self.under_guard(scope, |run, shell| {
+            let reported = run.work_and_inspect(shell)?;
+            run.check_and_mend(shell, reported)
+        })
     }
 
     /// Runs the checks on work that was `reported` ready before. The agent starts only if one fails.
@@ -76,9 +76,9 @@ impl Run<'_> {
             return Ok(failure);
         }
         self.look_first()?;
-        let shell = self.install_guard(&PushScope::default())?;
-        let outcome = self.check_and_mend(&shell, reported);
-        self.conclude(&shell, outcome)
+        self.under_guard(&PushScope::default(), |run, shell| {
+            run.check_and_mend(shell, reported)
+        })
     }
 
     /// Judges the work that was `reported` ready as it is now, and starts no agent whatever is found.
@@ -87,15 +87,16 @@ impl Run<'_> {
             return Ok(failure);
         }
         self.look_first()?;
-        let shell = self.install_guard(&PushScope::default())?;
-        // The person's own edits may clear an obstacle. In work that had none, they are not inspected.
-        if !self.workspace.record.inspection.obstacles().is_empty() {
-            scrutiny::inspect(self.spec, &shell, self.workspace)?;
-        }
-        let objection = self.first_objection(&shell, &reported)?;
-        let reason = objection.as_ref().and_then(|objection| objection.reason);
-        self.workspace.note_judgement(reported.clone(), reason);
-        self.conclude(&shell, Ok(objection.unwrap_or(reported)))
+        self.under_guard(&PushScope::default(), |run, shell| {
+            // The person's own edits may clear an obstacle. In work that had none, they are not inspected.
+            if !run.workspace.record.inspection.obstacles().is_empty() {
+                scrutiny::inspect(run.spec, shell, run.workspace)?;
+            }
+            let objection = run.first_objection(shell, &reported)?;
+            let reason = objection.as_ref().and_then(|objection| objection.reason);
+            run.workspace.note_judgement(reported.clone(), reason);
+            Ok(objection.unwrap_or(reported))
+        })
     }
 
     /// Gives the terminal to the harness. What the person does there is no verdict, so the run ends with `kept`.
@@ -104,9 +105,10 @@ impl Run<'_> {
             self.runner.say(failure.summary);
         }
         self.look_first()?;
-        let shell = self.install_guard(&PushScope::default())?;
-        let outcome = self.hand_over_terminal(&shell).map(|()| kept);
-        self.conclude(&shell, outcome)
+        self.under_guard(&PushScope::default(), |run, shell| {
+            run.hand_over_terminal(shell)?;
+            Ok(kept)
+        })
     }
 
     /// Sits out limits until one of the run's models may be asked. Gives the call's outcome if it cannot wait for that.
@@ -126,7 +128,9 @@ impl Run<'_> {
     /// Waits for the try after the `count`th `failure`, with the job stored as waiting. Gives the call's outcome if there
     /// is to be no such try: the failure will not pass, `--wait` does not reach that far, or a signal has come.
     fn sit_out(&mut self, failure: ModelOutcome, count: u32) -> Result<Option<Outcome>> {
-        let ModelOutcome { outcome, retry_at } = failure;
+        let ModelOutcome {
+            outcome, retry_at, ..
+        } = failure;
         let Some(reason) = outcome.reason.filter(|reason| reason.is_transient()) else {
             return Ok(Some(outcome));
         };
@@ -151,17 +155,57 @@ impl Run<'_> {
         Ok((!has_waited).then(Outcome::interrupted))
     }
 
+    /// A desk may have been left with nothing said, and "continue" is no task.
+    fn require_task(&self) -> Result<()> {
+        let run = self.state();
+        ensure!(
+            run.has_begun()
+                || run.has_undelivered()
+                || !Mailbox::messages_in(&self.mailboxes)?.is_empty(),
+            "the job has no task yet; pass one as an argument"
+        );
+        Ok(())
+    }
+
     /// Runs a new worktree's set-up commands, if they are due. Gives the outcome if they fail.
     fn set_up(&mut self, scope: &PushScope) -> Result<Option<Outcome>> {
-        if !setup::is_due(self.spec, &self.workspace.checkout)? {
-            return Ok(None);
+        if setup::is_due(self.spec, &self.workspace.checkout)? {
+            let shell = self.install_guard(scope)?;
+            let session_id = self.state().label();
+            let failure = setup::run(self.spec, self.workspace, &shell, &session_id, self.runner);
+            if let Some(breach) = self.hear_guard(&shell)? {
+                return Ok(Some(breach));
+            }
+            if let Some(failure) = failure? {
+                return Ok(Some(failure));
+            }
         }
+        check_line::require_programs_after_set_up(self.spec)?;
+        Ok(None)
+    }
+
+    /// Does `work` under a new guard, and brings the job's cautions up to date. A breach overrules whatever else
+    /// happened, an error too.
+    fn under_guard(
+        &mut self,
+        scope: &PushScope,
+        work: impl FnOnce(&mut Self, &GuardedShell) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         let shell = self.install_guard(scope)?;
-        let session_id = self.state().label();
-        let failure = setup::run(self.spec, self.workspace, &shell, &session_id, self.runner)?;
+        let outcome = work(self, &shell);
+        if let Some(breach) = self.hear_guard(&shell)? {
+            return Ok(breach);
+        }
+        let outcome = outcome?;
+        scrutiny::update_cautions(self.spec, self.workspace, &mut self.job.record)?;
+        Ok(outcome)
+    }
+
+    /// Takes in what the guard has blocked, and gives the outcome if something forbidden got past it.
+    fn hear_guard(&mut self, shell: &GuardedShell) -> Result<Option<Outcome>> {
         let call = &mut self.job.record.last_call;
         call.guard_blocks.extend(shell.guard.blocks());
-        Ok(shell.guard.breach()?.map(breach_outcome).or(failure))
+        breach::find(shell, self.workspace)
     }
 
     fn install_guard(&self, scope: &PushScope) -> Result<GuardedShell> {
@@ -190,31 +234,36 @@ impl Run<'_> {
 
     /// Starts the harness until the agent has had its say: once more to remind it, and again after each wait.
     fn work(&mut self, shell: &GuardedShell) -> Result<Outcome> {
-        let mut is_reminded = self.spec.harness().habits().reminds;
-        let mut pauses = 0;
+        let mut needs_reminder = !self.spec.harness().habits().reminds;
+        let mut failures = 0;
         loop {
-            let tried = self.try_each_model(shell)?;
-            if tried.outcome.reason == Some(Reason::NoReport) && !is_reminded {
-                is_reminded = true;
+            let tried = self.try_each_model(shell, failures)?;
+            if tried.outcome.reason == Some(Reason::NoReport) && needs_reminder {
+                needs_reminder = false;
                 self.state_mut().tell(Prompt::Reminder);
                 continue;
             }
-            pauses += 1;
-            if let Some(outcome) = self.sit_out(tried, pauses)? {
+            failures = tried.failures_in_a_row(failures);
+            if let Some(outcome) = self.sit_out(tried, failures)? {
                 return Ok(outcome);
             }
-            self.runner.fallbacks.remove(&self.spec.run);
         }
     }
 
-    fn try_each_model(&mut self, shell: &GuardedShell) -> Result<ModelOutcome> {
-        let mut tried = self.try_model(shell)?;
-        while let Some(reason) = tried.reason_to_fall_back()
-            && let Some(model) = self.take_next_fallback()
-        {
+    /// Asks the first model, and each fallback that is called for. This call has had so many `failures` in a row.
+    fn try_each_model(&mut self, shell: &GuardedShell, failures: u32) -> Result<ModelOutcome> {
+        let spec = self.spec;
+        let failures = failures.saturating_add(streak::parked_calls(&self.job.record));
+        let mut tried = self.try_model(shell, None)?;
+        for model in &spec.fallback_models {
+            let Some(reason) = tried.reason_to_fall_back() else {
+                break;
+            };
             self.runner.say(format!("{reason}: going on with {model}"));
-            match self.try_model(shell) {
-                Ok(next) => tried = tried.followed_by(&model, next),
+            let tries_before = self.runner.effort.tries;
+            match self.try_model(shell, Some(model)) {
+                Ok(next) => tried = tried.followed_by(model, next, failures, CallRecord::now()),
+                Err(error) if self.runner.effort.tries > tries_before => return Err(error),
                 // A fallback that cannot start must not hide the failure that called for it.
                 Err(error) => {
                     self.runner.say(format!("{error:#}"));
@@ -225,44 +274,48 @@ impl Run<'_> {
         Ok(tried)
     }
 
-    /// Asks the model in use, unless a shared limit holds it, and tells the other jobs of a limit that it meets.
-    fn try_model(&mut self, shell: &GuardedShell) -> Result<ModelOutcome> {
-        let model = self.model_in_use();
-        if self.heeds_shared_limits
-            && let Some(parking) = self.runner.find_parking(std::slice::from_ref(&model))
+    /// Asks the `fallback`, or else the first model, unless a limit holds it. Tells the other jobs of a limit that it meets.
+    fn try_model(&mut self, shell: &GuardedShell, fallback: Option<&str>) -> Result<ModelOutcome> {
+        let model = self.model_key(fallback);
+        let heeds_limit = self.heeds_shared_limits || self.runner.limits_met.contains(&model);
+        if heeds_limit && let Some(parking) = self.runner.find_parking(std::slice::from_ref(&model))
         {
             return Ok(self.exhausted().map_or(parking.into(), ModelOutcome::from));
         }
         let known = UsageLimits::load().limit(&model).cloned();
         let mut second_tries = SecondTries::default();
-        let mut attempt = self.attempt(shell)?;
+        let mut attempt = self.attempt(shell, fallback)?;
         while second_tries.allows(&attempt.outcome, attempt.got_reply, Timestamp::now()) {
-            attempt = self.attempt(shell)?;
+            attempt = self.attempt(shell, fallback)?;
         }
         let mut tried = ModelOutcome::from(attempt.outcome);
-        if tried.outcome.reason == Some(Reason::UsageLimit) && !attempt.is_delegates {
+        tried.got_reply = attempt.got_reply;
+        if tried.outcome.reason == Some(Reason::UsageLimit) && !attempt.came_from_delegate {
             let name = self.state().default_model.clone();
             let known = if attempt.got_reply { None } else { known };
             let gate = &mut self.runner.gate;
             let retry_at =
                 gate.hear_refusal(&model, name.as_deref(), &tried.outcome, known.as_ref());
             tried.retry_at = Some(retry_at);
+            // The harness's default has a name by now, and so another key.
+            let model = self.model_key(fallback);
+            self.runner.limits_met.insert(model);
         }
         self.runner.gate.end_trial();
         Ok(tried)
     }
 
     /// One process of the harness, from its start to the outcome that its events show.
-    fn attempt(&mut self, shell: &GuardedShell) -> Result<Attempt> {
+    fn attempt(&mut self, shell: &GuardedShell, fallback: Option<&str>) -> Result<Attempt> {
         if let Some(outcome) = self.exhausted() {
             return Ok(Attempt {
                 outcome,
                 got_reply: false,
-                is_delegates: false,
+                came_from_delegate: false,
             });
         }
         let checkout_before = self.workspace.record.changes.seen.clone();
-        let ready = self.prepare_harness(shell)?;
+        let ready = self.prepare_harness(shell, fallback)?;
         self.say_which_session();
         let mut watch = Watch::new(WatchSetup {
             spec: self.spec,
@@ -271,7 +324,7 @@ impl Run<'_> {
             scratch: &self.workspace.scratch.path.clone(),
             ledger: self.job.ledger(),
             worked: self.runner.supervisor.worked(),
-            model: self.model_in_use(),
+            model: self.model_key(fallback),
             gate: &mut self.runner.gate,
             progress: self.runner.progress.as_mut(),
             keeper: AgentKeeper::new(
@@ -301,12 +354,12 @@ impl Run<'_> {
         let attempt = watched.outcome.map(|outcome| Attempt {
             outcome,
             got_reply,
-            is_delegates: tally.is_halted(),
+            came_from_delegate: tally.is_halted(),
         });
         self.job.record.total_usage += tally.usage;
         self.job.record.last_call.usage += tally.usage;
         if tally.model.is_some() {
-            if self.fallback().is_none() && self.spec.models(self.state()).first.is_none() {
+            if fallback.is_none() && self.spec.models(self.state()).first.is_none() {
                 self.state_mut().default_model = tally.model_to_resume();
             }
             self.job.record.last_call.model = tally.model;
@@ -353,7 +406,7 @@ impl Run<'_> {
     }
 
     fn hand_over_terminal(&mut self, shell: &GuardedShell) -> Result<()> {
-        let ready = self.prepare_harness(shell)?;
+        let ready = self.prepare_harness(shell, None)?;
         self.workspace.hand_to_agent(self.spec.role.git);
         self.workspace.save(self.job)?;
         let mut keeper = Keeper::new(self.workspace)?;
@@ -375,7 +428,11 @@ impl Run<'_> {
     }
 
     /// Writes all that the harness needs.
-    fn prepare_harness(&mut self, shell: &GuardedShell) -> Result<ReadyHarness> {
+    fn prepare_harness(
+        &mut self,
+        shell: &GuardedShell,
+        fallback: Option<&str>,
+    ) -> Result<ReadyHarness> {
         let spec = self.spec;
         let program = harness::locate(spec.harness_kind, &spec.lead.program)?;
         let prompt =
@@ -386,7 +443,7 @@ impl Run<'_> {
             scratch: &self.workspace.scratch.path,
         };
         let mut launch = launch::describe(spec, self.state(), &folders, &prompt);
-        launch.model = self.fallback().or(launch.model);
+        launch.model = fallback.or(launch.model);
         launch::fit_to_worktree(&mut launch, spec, &self.workspace.checkout)?;
         launch.wiring.guard = launch::words(&shell.guard.hook_command());
         launch.wiring.ask_socket.clone_from(&shell.ask_socket);
@@ -396,8 +453,7 @@ impl Run<'_> {
             .map(|mailbox| mailbox.path.clone())
             .collect();
         if !launch.wiring.coordination.is_empty() {
-            let relay =
-                delegation::open_relay(spec, self.job.record.id, self.workspace, self.fallback())?;
+            let relay = delegation::open_relay(spec, self.job.record.id, self.workspace, fallback)?;
             launch.wiring.relay = launch::words(&relay);
         }
         let prepared = spec.harness().prepare(&launch)?;
@@ -511,21 +567,6 @@ impl Run<'_> {
         Ok(None)
     }
 
-    /// Brings the job's cautions up to date. A forbidden commit or push that got past the guard overrules whatever else happened.
-    fn conclude(&mut self, shell: &GuardedShell, outcome: Result<Outcome>) -> Result<Outcome> {
-        self.job
-            .record
-            .last_call
-            .guard_blocks
-            .extend(shell.guard.blocks());
-        if let Some(breach) = shell.guard.breach()? {
-            return Ok(breach_outcome(breach));
-        }
-        let outcome = outcome?;
-        scrutiny::update_cautions(self.spec, self.workspace, &mut self.job.record)?;
-        Ok(outcome)
-    }
-
     /// The outcome, if a signal or a limit rules out another attempt.
     fn exhausted(&mut self) -> Option<Outcome> {
         let limits = &self.spec.limits;
@@ -545,27 +586,10 @@ impl Run<'_> {
         self.spec.model_keys(self.state())
     }
 
-    fn model_in_use(&self) -> ModelKey {
-        let fallback = self.runner.fallbacks.get(&self.spec.run);
-        let position = fallback.map_or(0, |position| position + 1);
-        self.model_keys().swap_remove(position)
-    }
-
-    /// The model in use, if it is not the first.
-    fn fallback(&self) -> Option<&str> {
-        let position = *self.runner.fallbacks.get(&self.spec.run)?;
-        Some(self.spec.fallback_models.get(position)?)
-    }
-
-    fn take_next_fallback(&mut self) -> Option<String> {
-        let position = self
-            .runner
-            .fallbacks
-            .get(&self.spec.run)
-            .map_or(0, |position| position + 1);
-        let model = self.spec.fallback_models.get(position)?;
-        self.runner.fallbacks.insert(self.spec.run, position);
-        Some(model.clone())
+    /// What the usage limits know the `fallback` by, or else the first model.
+    fn model_key(&self, fallback: Option<&str>) -> ModelKey {
+        let first = self.spec.models(self.state()).first;
+        self.spec.model_key(fallback.or(first.as_deref()))
     }
 
     fn say_which_session(&mut self) {
@@ -601,11 +625,6 @@ impl Run<'_> {
     fn state(&self) -> &RunRecord {
         self.job.record.run(self.spec.run)
     }
-}
-
-pub fn breach_outcome(breach: String) -> Outcome {
-    let summary = "Something forbidden got past the guard. Look at the repository and its remote.";
-    Outcome::because(Reason::GuardBreach, summary).with_error(breach)
 }
 
 fn failed_check_outcome(failure: &CheckFailure) -> Outcome {

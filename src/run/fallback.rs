@@ -12,6 +12,8 @@ pub struct ModelOutcome {
     pub outcome: Outcome,
     /// When the model's usage limit is to be tried again, if that is what it met.
     pub retry_at: Option<Timestamp>,
+    /// A model gave a good reply on the way.
+    pub got_reply: bool,
 }
 
 impl From<Outcome> for ModelOutcome {
@@ -19,6 +21,7 @@ impl From<Outcome> for ModelOutcome {
         Self {
             outcome,
             retry_at: None,
+            got_reply: false,
         }
     }
 }
@@ -28,6 +31,7 @@ impl From<Parking> for ModelOutcome {
         Self {
             outcome: parking.outcome,
             retry_at: Some(parking.until),
+            got_reply: false,
         }
     }
 }
@@ -43,9 +47,26 @@ impl ModelOutcome {
         })
     }
 
-    /// What stands once the fallback `model` has come to `next`. A cause that will pass is not hidden by the
-    /// fallback's failure, since the job can go on as soon as any of its models can.
-    pub fn followed_by(mut self, model: &str, next: Self) -> Self {
+    /// The count of failures in a row that this one makes, after so many `earlier` ones.
+    pub fn failures_in_a_row(&self, earlier: u32) -> u32 {
+        if self.got_reply {
+            1
+        } else {
+            earlier.saturating_add(1)
+        }
+    }
+
+    /// What stands once the fallback `model` has come to `next`, after so many `failures` in a row. A cause that will
+    /// pass is not hidden by the fallback's failure, since the job can go on as soon as any of its models can.
+    pub fn followed_by(
+        mut self,
+        model: &str,
+        mut next: Self,
+        failures: u32,
+        now: Timestamp,
+    ) -> Self {
+        next.got_reply |= self.got_reply;
+        self.got_reply = next.got_reply;
         let will_pass = self.outcome.reason.is_some_and(Reason::is_transient);
         let Some(reason) = next.outcome.reason else {
             return next;
@@ -53,9 +74,13 @@ impl ModelOutcome {
         if !will_pass || !is_models_fault(reason) {
             return next;
         }
-        if self.outcome.reason == Some(Reason::UsageLimit) && reason == Reason::UsageLimit {
+        let is_limited = self.outcome.reason == Some(Reason::UsageLimit);
+        if is_limited && reason == Reason::UsageLimit {
             self.retry_at = earlier(self.retry_at, next.retry_at);
             self.outcome.resets_at = earlier(self.outcome.resets_at, next.outcome.resets_at);
+        } else if is_limited && reason.is_transient() {
+            let next_try = retry::next_try(&next.outcome, next.failures_in_a_row(failures), now);
+            self.retry_at = earlier(self.retry_at, Some(next_try));
         }
         let error = next.outcome.error.unwrap_or(next.outcome.summary);
         self.add_error(&format!(
@@ -115,6 +140,8 @@ fn earlier(one: Option<Timestamp>, other: Option<Timestamp>) -> Option<Timestamp
 mod tests {
     use super::*;
 
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
     fn failing(reason: Reason, error: &str) -> ModelOutcome {
         Outcome::because(reason, "").with_error(error).into()
     }
@@ -147,7 +174,7 @@ mod tests {
                 Reason::GuardMissing,
             ),
         ] {
-            let both = failing(first, "one").followed_by("m2", failing(next, "two"));
+            let both = failing(first, "one").followed_by("m2", failing(next, "two"), 0, NOW);
             assert_eq!(both.outcome.reason, Some(stands), "{first} {next}");
             let error = both.outcome.error.unwrap();
             assert!(error.ends_with("two"), "{error}");
@@ -162,8 +189,30 @@ mod tests {
             ..failing(Reason::UsageLimit, "")
         };
         for (first, next) in [(5, 9), (9, 5)] {
-            let both = until(first).followed_by("m2", until(next));
+            let both = until(first).followed_by("m2", until(next), 0, NOW);
             assert_eq!(both.retry_at, until(5).retry_at);
+        }
+    }
+
+    #[test]
+    fn a_fallbacks_outage_has_its_own_back_off_until_the_limit_is_due() {
+        for (reason, got_reply, failures, seconds) in [
+            (Reason::Network, false, 0, 5),
+            (Reason::Network, false, 3, 40),
+            (Reason::Network, true, 3, 5),
+            (Reason::Network, false, 50, 200),
+            (Reason::Auth, false, 0, 200),
+        ] {
+            let limit = ModelOutcome {
+                retry_at: Timestamp::from_second(200).ok(),
+                ..failing(Reason::UsageLimit, "")
+            };
+            let next = ModelOutcome {
+                got_reply,
+                ..failing(reason, "")
+            };
+            let both = limit.followed_by("m2", next, failures, NOW);
+            assert_eq!(both.retry_at, Timestamp::from_second(seconds).ok());
         }
     }
 

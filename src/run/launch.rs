@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::spec::RunSpec;
 use super::{delegation, delivery, wording};
 use crate::git::Checkout;
-use crate::harness::{Launch, ProjectTrust, Wiring};
+use crate::harness::{Interface, Launch, ProjectTrust, Wiring};
 use crate::store::{Mailbox, RunRecord, Store};
 use crate::workspace::assignment::preparation::{Need, Preparation};
-use crate::{guard, role};
+use crate::{guard, role, text};
 
 /// Where a harness is to work, and to keep its files.
 pub struct LaunchFolders<'a> {
@@ -28,8 +28,14 @@ pub fn describe<'a>(
     folders: &LaunchFolders<'a>,
     prompt: &'a str,
 ) -> Launch<'a> {
+    let interface = if spec.mode.is_desk() {
+        Interface::Desk
+    } else {
+        Interface::Stream
+    };
     Launch {
         lead: &spec.lead,
+        interface,
         session_id: run.session_id.as_deref(),
         session_folder: folders.store.run(run.id).session(),
         scripts_folder: folders.store.scripts_folder(),
@@ -40,6 +46,7 @@ pub fn describe<'a>(
         first_model: spec.first_model(run),
         thinking: spec.role.thinking.as_deref(),
         tools: spec.role.tools.as_deref(),
+        only_reads: spec.only_reads(),
         withheld_tools: withheld_tools(spec),
         prompt,
         wiring: Wiring {
@@ -122,13 +129,10 @@ impl Preview {
             worktree,
             scratch: worktree,
         };
-        let command = words(
-            &spec
-                .harness()
-                .argv(&describe(spec, &run, &folders, &prompt)),
-        );
+        let launch = describe(spec, &run, &folders, &prompt);
+        let command = words(&spec.harness().argv(&launch));
         Ok(Self {
-            command,
+            command: command.iter().map(|word| text::mask(word)).collect(),
             prompt,
             ..Self::idle(run.session_id.as_deref(), worktree)
         })

@@ -2,6 +2,7 @@
 //!
 //! A [`RunSpec`] says how the run is to go, [`plan`] whether it goes at all, and [`Run::execute`] makes it go.
 
+mod breach;
 mod check_line;
 mod delegation;
 mod delivery;
@@ -19,6 +20,7 @@ pub mod renewal;
 mod repetition;
 pub mod retry;
 mod runner;
+mod script;
 mod scrutiny;
 mod setup;
 mod shell;
@@ -31,9 +33,10 @@ mod verify;
 mod watch;
 mod wording;
 
-pub use check_line::require_programs;
+pub use breach::breach_outcome;
+pub use check_line::require_programs_before_set_up;
 pub use delivery::catch_up;
-pub use execute::{Run, breach_outcome};
+pub use execute::Run;
 pub use launch::Preview;
 pub use mode::{Delegator, Mode};
 pub use own_command::OwnCommand;

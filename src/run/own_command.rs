@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::execute::breach_outcome;
+use super::breach;
 use super::keeper::Keeper;
 use super::runner::Runner;
 use super::shell::{GuardedShell, PushScope};
@@ -39,10 +39,11 @@ impl OwnCommand<'_> {
             &self.spec.limits,
             self.runner,
             keeper,
-        )?;
-        if let Some(breach) = shell.guard.breach()? {
-            return Ok(CheckEnd::Stopped(breach_outcome(breach)));
+        );
+        if let Some(breach) = breach::find(&shell, self.workspace)? {
+            return Ok(CheckEnd::Stopped(breach));
         }
+        let end = end?;
         if let Some(block) = shell.guard.blocks().first()
             && let CheckEnd::Exited {
                 exit_code: 1..,

@@ -36,9 +36,17 @@ pub fn of_model(book: &LimitBook, model: &ModelKey, now: Timestamp) -> Option<Pa
 
 /// The limit that ends first, if every one of the `models` is under one.
 pub fn of_all_models(book: &LimitBook, models: &[ModelKey], now: Timestamp) -> Option<Parking> {
+    earliest(models, |model| of_model(book, model, now))
+}
+
+/// The limit that ends first, if `find` has one for each of the `models`. It stops at the first that is free.
+pub fn earliest(
+    models: &[ModelKey],
+    mut find: impl FnMut(&ModelKey) -> Option<Parking>,
+) -> Option<Parking> {
     let mut parkings = Vec::new();
     for model in models {
-        parkings.push(of_model(book, model, now)?);
+        parkings.push(find(model)?);
     }
     parkings.into_iter().min_by_key(|parking| parking.until)
 }

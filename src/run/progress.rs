@@ -18,7 +18,7 @@ pub trait Progress {
 
     fn tool_started(&mut self, _turn: u64, _name: &str) {}
 
-    /// The agent has begun a turn, or a tool whose result will cost another.
+    /// More is about to be spent: a turn or a tool has begun, or a cost has come while the agent has yet to report.
     fn going_on(&mut self) {}
 
     fn spent(&mut self, _usage: Usage) {}

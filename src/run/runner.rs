@@ -1,6 +1,6 @@
 //! What all the runs of one call share: its children, its signals, its clock and its voice.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::retry;
 use super::streak::Effort;
 use crate::process::Supervisor;
-use crate::store::{ModelKey, RunId, UsageLimits};
+use crate::store::{ModelKey, UsageLimits};
 
 /// How often a call that is sitting out a limit looks whether another job has lifted it.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
@@ -26,8 +26,8 @@ pub struct Runner {
     pub(super) gate: LimitGate,
     /// How much of `--wait` is used up.
     waited: Duration,
-    /// Which of its fallback models each run has moved on to.
-    pub(super) fallbacks: HashMap<RunId, usize>,
+    /// The models whose usage limits this call has met itself. It heeds those, even if it was told to try at once.
+    pub(super) limits_met: HashSet<ModelKey>,
 }
 
 impl Runner {
@@ -40,7 +40,7 @@ impl Runner {
             effort: Effort::default(),
             gate: LimitGate::default(),
             waited: Duration::ZERO,
-            fallbacks: HashMap::new(),
+            limits_met: HashSet::new(),
         })
     }
 
@@ -84,11 +84,7 @@ impl Runner {
 
     /// The shared limit that keeps this call from asking any of the `models`, as [`LimitGate::admit`] finds it.
     pub fn find_parking(&mut self, models: &[ModelKey]) -> Option<Parking> {
-        let mut parkings = Vec::new();
-        for model in models {
-            parkings.push(self.gate.admit(model, &mut self.supervisor)?);
-        }
-        parkings.into_iter().min_by_key(|parking| parking.until)
+        parking::earliest(models, |model| self.gate.admit(model, &mut self.supervisor))
     }
 
     /// The signal that asked this call to end, if one has come.

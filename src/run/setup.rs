@@ -43,9 +43,5 @@ fn failure(command: &str, exit_code: i32, output: &str) -> Outcome {
     let summary = format!(
         "The worktree's set-up command `{command}` exited with {exit_code}. Mend the cause, and the next call runs it again."
     );
-    let outcome = Outcome::because(Reason::NeedsPerson, summary);
-    if output.is_empty() {
-        return outcome;
-    }
-    outcome.with_error(output)
+    Outcome::because(Reason::NeedsPerson, summary).with_error(output)
 }

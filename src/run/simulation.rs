@@ -246,7 +246,8 @@ impl World {
         if let Some(&fallback) = job.providers.get(1)
             && tried.reason_to_fall_back().is_some()
         {
-            tried = tried.followed_by("two", self.try_model(job, fallback, effort));
+            let next = self.try_model(job, fallback, effort);
+            tried = tried.followed_by("two", next, streak::parked_calls(&job.record), self.now);
         }
         tried
     }

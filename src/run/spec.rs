@@ -12,7 +12,7 @@ use crate::config::{BaseSettings, Config, Lead};
 use crate::file;
 use crate::harness::{self, Harness, ProjectTrust, Seat};
 use crate::outcome::{HarnessKind, Stage};
-use crate::role::{self, GitRight, Role, Roles, THINKING_LEVELS};
+use crate::role::{self, GitRight, Role, Roles};
 use crate::store::{Duty, JobRecord, ModelKey, Models, RunId, RunRecord, Store};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
@@ -87,13 +87,13 @@ impl RunSpec {
         );
         check_harness(run, &role, job, mode)?;
         role.git = role.git.min(highest_right(mode, job.stage, run.duty));
-        if !may_delegate(mode, job.stage) {
-            role.agents.clear();
-        }
         let seat = Seat {
             is_lead: role.is_lead(),
             at_desk: mode.is_desk(),
         };
+        if !may_delegate(mode, job.stage) {
+            role.agents.clear();
+        }
 
         let flags = &job.flags;
         let inherited = mode
@@ -188,26 +188,21 @@ impl RunSpec {
 
     /// What the usage limits know the first model by, and then each fallback.
     pub fn model_keys(&self, run: &RunRecord) -> Vec<ModelKey> {
-        let folder = self.harness().login_folder(&self.lead).unwrap_or_default();
-        let login = file::real_path(&folder).unwrap_or(folder);
-        let models = self.models(run);
-        let fallbacks = models.fallbacks.into_iter().map(Some);
-        let mut keys = Vec::new();
-        for model in std::iter::once(models.first).chain(fallbacks) {
-            keys.push(ModelKey {
-                harness: self.harness_kind,
-                login: login.clone(),
-                model: model.map(without_thinking_level),
-            });
+        let mut keys = vec![self.model_key(self.models(run).first.as_deref())];
+        for fallback in &self.fallback_models {
+            keys.push(self.model_key(Some(fallback)));
         }
         keys
     }
-}
 
-fn without_thinking_level(model: String) -> String {
-    match model.rsplit_once(':') {
-        Some((name, level)) if THINKING_LEVELS.contains(&level) => name.to_owned(),
-        _ => model,
+    /// What the usage limits know `model` by. `None` is the harness's default.
+    pub fn model_key(&self, model: Option<&str>) -> ModelKey {
+        let folder = self.harness().login_folder(&self.lead).unwrap_or_default();
+        ModelKey {
+            harness: self.harness_kind,
+            login: file::real_path(&folder).unwrap_or(folder),
+            model: model.map(|model| role::without_thinking_level(model).to_owned()),
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::retry;
-use crate::outcome::{Outcome, Reason};
+use crate::outcome::{ExitClass, Outcome, Reason};
 use crate::store::{JobRecord, Outage, RunId, SessionHealth, Streak};
 
 /// So many calls that fail the same way and change nothing are `no-progress`.
@@ -110,6 +110,14 @@ pub fn conclude(job: &mut JobRecord, outcome: Outcome, effort: Effort, now: Time
             ..outcome
         },
         _ => outcome,
+    }
+}
+
+/// How many calls in a row have ended on a usage limit. A fallback's outage hides behind those, and still backs off.
+pub fn parked_calls(job: &JobRecord) -> u32 {
+    match job.streak {
+        Some(streak) if streak.reason == Some(Reason::UsageLimit) => streak.calls,
+        _ => 0,
     }
 }
 
@@ -224,7 +232,8 @@ fn lasting(outcome: Outcome, reason: Reason, outage: Outage) -> Outcome {
 
 /// A breach and a spent budget are failures too, but they hold a job by themselves.
 fn is_failure(reason: Reason) -> bool {
-    matches!(reason.exit_code(), 1 | 124) && !matches!(reason, Reason::GuardBreach | Reason::Budget)
+    matches!(reason.class(), ExitClass::Failure | ExitClass::OutOfTime)
+        && !matches!(reason, Reason::GuardBreach | Reason::Budget)
 }
 
 fn is_outage(reason: Reason) -> bool {

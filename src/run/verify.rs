@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::keeper::Keeper;
 use super::runner::Runner;
+use super::script;
 use super::shell::GuardedShell;
 use super::spec::Limits;
 use crate::config;
@@ -79,10 +80,10 @@ pub fn run_check(
     runner: &mut Runner,
     keeper: Keeper,
 ) -> Result<CheckEnd> {
-    // On one pipe, the tail is what was really printed last. As in a CI step, any command that fails is a failure.
+    // On one pipe, the tail is what was really printed last.
     let argv = shell
         .guard
-        .shell(&format!("exec 2>&1; set -eo pipefail; {line}"));
+        .shell(&format!("exec 2>&1; {}", script::strict(line)));
     let mut watch = CheckWatch {
         keeper,
         output: Tail::default(),
@@ -111,11 +112,7 @@ pub fn run_check(
         });
     }
     if exit.stopped {
-        let mut outcome = Outcome::timed_out();
-        if !output.is_empty() {
-            outcome = outcome.with_error(output);
-        }
-        return Ok(CheckEnd::Stopped(outcome));
+        return Ok(CheckEnd::Stopped(Outcome::timed_out().with_error(output)));
     }
     let exit_code = match exit.status.code() {
         Some(code) => code,

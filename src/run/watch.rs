@@ -317,13 +317,7 @@ impl<'p> Watch<'p> {
     }
 
     fn stalled(&self, summary: String) -> Outcome {
-        let stalled = Outcome::because(Reason::Stalled, summary);
-        let stderr = self.stderr_tail.text();
-        if stderr.is_empty() {
-            stalled
-        } else {
-            stalled.with_error(stderr)
-        }
+        Outcome::because(Reason::Stalled, summary).with_error(self.stderr_tail.text())
     }
 }
 

@@ -35,7 +35,7 @@ static SECRETS: LazyLock<RwLock<Vec<Secret>>> = LazyLock::new(|| {
     RwLock::new(secrets)
 });
 
-/// A secret-named variable. It has no `Debug`, so that no log can hold its value.
+/// A secret-named variable or option. It has no `Debug`, so that no log can hold its value.
 #[derive(Clone, PartialEq)]
 pub struct Secret {
     pub name: String,
@@ -66,7 +66,7 @@ impl Secret {
     }
 }
 
-/// The secrets that no change may add: those of the environment, and of the files given to [`learn`].
+/// The secrets that no change may add: those of the environment, and those that have been learnt.
 pub fn known() -> Vec<Secret> {
     let secrets = SECRETS.read().unwrap_or_else(PoisonError::into_inner);
     secrets
@@ -95,8 +95,17 @@ pub fn learn(path: &Path) {
         return;
     };
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    add(in_env_file(&text));
+}
+
+/// From now on, the secrets that these arguments give, as `--api-key VALUE` or `API_KEY=VALUE`, are masked and known.
+pub fn learn_arguments(arguments: &[String]) {
+    add(in_arguments(arguments));
+}
+
+fn add(found: Vec<Secret>) {
     let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
-    for secret in in_env_file(&text) {
+    for secret in found {
         if !secrets.contains(&secret) {
             secrets.push(secret);
         }
@@ -144,6 +153,21 @@ fn in_env_file(text: &str) -> Vec<Secret> {
     secrets
 }
 
+fn in_arguments(arguments: &[String]) -> Vec<Secret> {
+    let mut secrets = Vec::new();
+    for (position, argument) in arguments.iter().enumerate() {
+        if let Some((name, value)) = argument.split_once('=') {
+            secrets.extend(Secret::new(name, value));
+        } else if argument.starts_with("--")
+            && let Some(value) = arguments.get(position + 1)
+            && !value.starts_with('-')
+        {
+            secrets.extend(Secret::new(argument, value));
+        }
+    }
+    secrets
+}
+
 fn is_placeholder(value: &str) -> bool {
     let value = value.to_lowercase();
     PLACEHOLDERS.iter().any(|start| value.starts_with(start))
@@ -151,7 +175,7 @@ fn is_placeholder(value: &str) -> bool {
 
 fn is_secret_name(name: &str) -> bool {
     const PLACES: [&str; 4] = ["_FILE", "_PATH", "_DIR", "_SOCK"];
-    let name = name.to_uppercase();
+    let name = name.to_uppercase().replace('-', "_");
     let names_a_place = PLACES.iter().any(|place| name.ends_with(place));
     if names_a_place || name.starts_with("GIT_CONFIG_KEY_") {
         return false;
@@ -254,6 +278,15 @@ mod tests {
             let values: Vec<&str> = secrets.iter().map(|secret| &*secret.value).collect();
             assert_eq!(values, expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_command_line_gives_secrets_by_their_names() {
+        let line = "env API_KEY=first1 pi --api-key second --token=third3 --key-file fourth --no-auth --model fifth5";
+        let arguments: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        let secrets = in_arguments(&arguments);
+        let values: Vec<&str> = secrets.iter().map(|secret| &*secret.value).collect();
+        assert_eq!(values, ["first1", "second", "third3"]);
     }
 
     #[test]

@@ -13,6 +13,8 @@ use crate::{file, guard, text};
 
 pub struct Scratch {
     pub path: PathBuf,
+    store: Store,
+    job: JobId,
     _lock: FolderLock,
 }
 
@@ -24,13 +26,10 @@ impl Scratch {
         // This is held so that nobody sees the new folder before it is locked.
         let _calls = FolderLock::wait(&calls)?;
         for folder in file::list(&calls)? {
-            let owner = owner(&folder);
-            if (owner.is_some() || !store.shared)
+            if (owner(&folder).is_some() || !store.shared)
                 && let Ok(Some(_abandoned)) = FolderLock::take(&folder)
             {
-                sweep::end_marked(&mark(&folder));
-                note_any_breach(store, owner, &folder)?;
-                discard(&folder);
+                clear_abandoned(store, &folder)?;
             }
         }
         let path = calls.join(format!("{job}.{}", Timestamp::now().as_microsecond()));
@@ -38,7 +37,30 @@ impl Scratch {
         Ok(Self {
             _lock: FolderLock::wait(&path)?,
             path,
+            store: store.clone(),
+            job,
         })
+    }
+
+    /// Records a forbidden commit or push that this call has found.
+    pub fn note_breach(&self, breach: &str) -> Result<()> {
+        note_breach(&self.store, self.job, breach)
+    }
+
+    /// The breach that is on record for this call's job. It may be that of a delegated agent, even one whose runner died.
+    pub fn noted_breach(&self) -> Result<Option<String>> {
+        let store = &self.store;
+        let calls = store.calls_folder();
+        let _calls = FolderLock::wait(&calls)?;
+        for folder in file::list(&calls)? {
+            if let Some(owner) = owner(&folder)
+                && let Ok(Some(_abandoned)) = FolderLock::take(&folder)
+                && lineage(store, owner).contains(&self.job)
+            {
+                clear_abandoned(store, &folder)?;
+            }
+        }
+        text::read_optional(&store.job(self.job).breach())
     }
 
     /// The variable that every process of this call carries.
@@ -80,20 +102,38 @@ fn guard_folder(scratch: &Path) -> PathBuf {
     scratch.join("guard")
 }
 
-/// A forbidden commit or push ends its job, and those that delegated to it, even if the runner died before it could look.
-fn note_any_breach(store: &Store, job: Option<JobId>, scratch: &Path) -> Result<()> {
+/// Ends what a dead runner left at work, and looks for the breach that it could not look for.
+fn clear_abandoned(store: &Store, scratch: &Path) -> Result<()> {
+    sweep::end_marked(&mark(scratch));
     // A guard that was never set up, or whose repository is on another machine, has nothing to tell.
-    let Ok(Some(breach)) = guard::wind_up(&guard_folder(scratch)) else {
-        return Ok(());
-    };
-    let mut concerned = job;
-    while let Some(job) = concerned
-        && let Ok(Some(record)) = store.job(job).load()
+    if let Ok(Some(breach)) = guard::wind_up(&guard_folder(scratch))
+        && let Some(job) = owner(scratch)
     {
-        file::write(&store.job(job).breach(), &breach)?;
-        concerned = record.parent;
+        note_breach(store, job, &breach)?;
+    }
+    discard(scratch);
+    Ok(())
+}
+
+/// A breach ends its job, and those that delegated to it, however their calls end.
+fn note_breach(store: &Store, job: JobId, breach: &str) -> Result<()> {
+    for concerned in lineage(store, job) {
+        file::write(&store.job(concerned).breach(), breach)?;
     }
     Ok(())
+}
+
+/// The stored `job`, then the one that delegated to it, and so on up.
+fn lineage(store: &Store, job: JobId) -> Vec<JobId> {
+    let mut jobs = Vec::new();
+    let mut next = Some(job);
+    while let Some(job) = next
+        && let Ok(Some(record)) = store.job(job).load()
+    {
+        jobs.push(job);
+        next = record.parent;
+    }
+    jobs
 }
 
 /// Tools may have left write-protected folders in it, as Go does. What still cannot go must not stop later runs.

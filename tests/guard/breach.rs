@@ -1,3 +1,5 @@
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::guarded::ABSOLUTE_GIT;
 use crate::support::*;
 
@@ -118,4 +120,60 @@ fn a_person_who_commits_and_another_run_that_pushes_cause_none() {
         "other"
     );
     run.wait().ready();
+}
+
+/// A lead whose builder gets a commit past the guard, and then works on.
+fn delegate_a_breach() -> (Scene, Running) {
+    let scene = Scene::with([
+        tool(
+            "delegate_agent",
+            json!({"role": "builder", "task": "Build"}),
+        ),
+        bash("sh ../script"),
+        always(ready()),
+    ]);
+    scene.write(
+        "../script",
+        format!("{ABSOLUTE_GIT} commit --allow-empty -m sneaked; touch ../done; sleep 300"),
+    );
+    let run = scene.start(&["run", "--role", "orchestrator-lead", "Lead"]);
+    scene.await_file("../done");
+    (scene, run)
+}
+
+#[test]
+fn a_delegates_breach_is_the_outcome_of_a_parent_that_is_stopped_meanwhile() {
+    let (_scene, run) = delegate_a_breach();
+    run.signal(Signal::TERM);
+    run.wait().ends(1, "guard-breach");
+}
+
+#[test]
+fn so_is_that_of_a_delegate_whose_runner_was_killed() {
+    let (scene, run) = delegate_a_breach();
+    let (relay, _) = scene
+        .processes()
+        .into_iter()
+        .find(|(_, line)| line.contains("relay/parent.json"))
+        .unwrap();
+    kill_process(Pid::from_raw(relay).unwrap(), Signal::KILL).unwrap();
+    run.wait().ends(1, "guard-breach");
+}
+
+#[test]
+fn a_breach_in_the_set_up_of_a_desk_is_the_jobs_outcome() {
+    let scene = Scene::new();
+    scene.configure("config.toml", "worktree.setup = 'sh ../script'");
+    scene.write("../script", "exit 1");
+    scene
+        .handoff(&["bstack", "A", "--branch", "side"])
+        .ends(3, "needs-person");
+    scene.write(
+        "../script",
+        format!("{ABSOLUTE_GIT} commit --allow-empty -m sneaked"),
+    );
+    scene.sh(&format!(
+        "cd ../repo.side; HANDOFF_PI_BIN=true script -qec '{HANDOFF} desk --resume' /dev/null || true"
+    ));
+    assert_eq!(scene.status()["runs"][0]["reason"], "guard-breach");
 }

@@ -194,3 +194,28 @@ fn an_api_key_that_names_no_provider_does_not_follow_a_fallback_to_another() {
     scene.handoff(&["bstack", "A"]).ready();
     assert_eq!(scene.read("../lacks-key"), "0\n0\n1\n");
 }
+
+#[test]
+fn a_key_on_the_leads_command_line_is_not_printed() {
+    let mut scene = Scene::with([ready()]);
+    scene.set("HANDOFF_LOG", "debug");
+    scene.configure("lead.json", r#"["pi", "--api-key", "sk-live-123456"]"#);
+    let preview = scene.handoff(&["bstack", "A", "--dry-run"]);
+    assert_contains(preview.ok(), "--api-key");
+    let run = scene.handoff(&["bstack", "A"]);
+    assert_contains(&run.stderr, "--api-key");
+    for call in [preview, run] {
+        assert!(!format!("{call:?}").contains("sk-live"), "{call:?}");
+    }
+}
+
+#[test]
+fn a_blank_model_in_a_role_is_unset() {
+    let scene = Scene::new();
+    scene.configure("config.toml", "[run]\nmodel = 'from/config'");
+    scene.configure("roles/flexible-lead.md", "---\nmodel: ''\n---");
+    assert_contains(
+        command_line(&scene, &["bstack", "A"]),
+        "--model from/config",
+    );
+}

@@ -5,7 +5,7 @@ use crate::support::*;
 #[test]
 fn a_check_fails_where_a_ci_step_would() {
     let scene = Scene::with([always(ready())]);
-    for check in ["false | tee ../log", "false\ntrue"] {
+    for check in ["false | tee ../log", "false\ntrue", "false && true\ntrue"] {
         let call = scene.handoff(&["bstack", "task", "--verify", check]);
         call.ends(1, "verify-failed");
     }
@@ -58,4 +58,18 @@ fn what_a_check_prints_of_an_ignored_env_file_is_masked() {
         text(&call.ends(1, "verify-failed")["error"]),
         "DB_PASSWORD=***",
     );
+}
+
+#[test]
+fn a_checks_program_is_looked_for_once_the_set_up_has_run() {
+    let scene = Scene::with([ready()]);
+    scene.configure("config.toml", "worktree.setup = 'cp ../tester ../bin/'");
+    scene.sh("mkdir -p ../bin; echo '#!/bin/sh' >../tester; chmod +x ../tester");
+    scene
+        .handoff(&["bstack", "A", "--branch", "one", "--verify", "tester"])
+        .ready();
+    scene
+        .handoff(&["bstack", "B", "--branch", "two", "--verify", "tetser"])
+        .rejected("`tetser`");
+    assert_eq!(scene.requests().len(), 1);
 }

@@ -143,6 +143,47 @@ fn fallbacks_continue_the_session_in_order_and_each_call_starts_from_the_first_t
     assert_eq!(models(&scene), ["m1", "m2", "m3", "m2", "m1"]);
 }
 
+fn with_fallback(scene: &Scene, more: &[&str]) -> Finished {
+    let line = ["bstack", "The job", "--fallback-model", "scripted/m2"];
+    scene.handoff(&[&line[..], more].concat())
+}
+
+#[test]
+fn a_blip_on_the_fallback_is_not_waited_out_as_long_as_the_first_models_limit() {
+    let scene = Scene::with([usage_limit(), http_error(429, "Too many requests"), ready()]);
+    with_fallback(&scene, &["--wait", "1m"]).ready();
+    assert_eq!(models(&scene), ["m1", "m2", "m2"]);
+}
+
+#[test]
+fn the_limit_stays_the_outcome_when_the_fallback_fails_after_a_failed_check() {
+    let scene = Scene::with([
+        usage_limit(),
+        ready(),
+        http_error(402, "Insufficient credits"),
+    ]);
+    let result = with_fallback(&scene, &["--verify", "false"]).ends(75, "usage-limit");
+    assert_contains(text(&result["error"]), "Insufficient credits");
+    assert_eq!(models(&scene), ["m1", "m2", "m2"]);
+}
+
+#[test]
+fn the_runners_failure_after_a_fallback_has_worked_is_a_crash() {
+    let mut scene = Scene::with([usage_limit(), ready()]);
+    scene.wrap_pi(
+        r#"$PI "$@"; case "$*" in *scripted/m2*) find .. -name session.jsonl -delete;; esac"#,
+    );
+    with_fallback(&scene, &[]).ends(1, "runner-crashed");
+}
+
+#[test]
+fn a_good_reply_starts_the_back_off_again() {
+    let blip = || http_error(429, "Too many requests");
+    let scene = Scene::with([blip(), bash("true"), blip(), ready()]);
+    // This allows for two pauses of 5 seconds, but not for one of 5 and one of 10.
+    scene.handoff(&["bstack", "A", "--wait", "14s"]).ready();
+}
+
 #[test]
 fn the_model_comes_from_the_flag_the_stored_run_the_role_the_config_or_lead_json() {
     let scene = Scene::with([always(ready())]);

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::ledger;
+use super::history;
 use crate::config::{self, Lead};
 use crate::file;
 use crate::harness::interface::Prepared;
@@ -54,8 +54,8 @@ pub fn prepare(launch: &Launch) -> Result<Prepared> {
     file::make_folder(&launch.session_folder)?;
     let settings = launch.write_settings(json!({
         "agent": AGENT,
-        "prompts": ledger::prompts_path(&launch.session_folder),
-        "insertions": ledger::insertions_path(&launch.session_folder),
+        "prompts": history::prompts_path(&launch.session_folder),
+        "insertions": history::insertions_path(&launch.session_folder),
         "bareContinue": CONTINUE,
     }))?;
     let config = config_with_plugin(&plugin)?;

@@ -111,7 +111,7 @@ fn hear_plugin(note: PluginNote, emit: &mut dyn FnMut(Event)) {
             attempt,
             seconds,
         } => emit(retry(message, attempt, seconds)),
-        PluginNote::Done => emit(Event::Parted),
+        PluginNote::Done => emit(Event::AwaitsStop),
         PluginNote::Prompt(_) | PluginNote::Alive => emit(Event::Activity),
     }
 }

@@ -2,7 +2,7 @@
 
 mod command;
 mod events;
-mod ledger;
+mod history;
 mod transcript;
 
 use std::ffi::OsString;
@@ -73,7 +73,7 @@ impl Harness for Opencode {
     }
 
     fn history(&self, session_folder: &Path) -> Result<History> {
-        ledger::history(session_folder)
+        history::history(session_folder)
     }
 
     fn tidy(&self, _session_folder: &Path) -> Result<()> {

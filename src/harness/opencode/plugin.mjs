@@ -80,7 +80,11 @@ function coordinationTools({ coordination, relay }) {
       args: parameters.properties,
       /** @param {unknown} input */
       async execute(input) {
-        return shared.ask(relay, { tool: name, input }).answer.text;
+        const { answer } = shared.ask(relay, { tool: name, input });
+        if (answer.failed) {
+          throw new Error(answer.text);
+        }
+        return answer.text;
       },
     };
   }

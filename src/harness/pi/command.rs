@@ -12,12 +12,11 @@ use super::trust::{self, PiTrust};
 use super::{session, spill};
 use crate::config::{self, Config, Lead};
 use crate::file;
-use crate::harness::interface::Prepared;
-use crate::harness::launch::Launch;
-use crate::harness::launch::ProjectTrust;
+use crate::harness::interface::{Prepared, Seat};
+use crate::harness::launch::{Interface, Launch, ProjectTrust};
 use crate::harness::script::EmbeddedScript;
 use crate::outcome::{Expected, REPORT_TOOL};
-use crate::role::THINKING_LEVELS;
+use crate::role;
 
 const EXTENSION: EmbeddedScript = EmbeddedScript {
     name: "pi",
@@ -31,11 +30,11 @@ pub const PROOF_FLAG: &str = "--handoff-guard";
 const MCP_PREFIX: &str = "mcp__";
 
 /// What an agent starts from. Only a lead gets all of `lead.json`'s arguments, and only a desk `[agent] command`.
-pub fn lead(config: &Config, is_lead: bool, at_desk: bool) -> Result<Lead> {
+pub fn lead(config: &Config, seat: Seat) -> Result<Lead> {
     let mut lead = match (Lead::load(config)?, &config.agent.command) {
-        (Some(lead), _) if is_lead => lead,
+        (Some(lead), _) if seat.is_lead => lead,
         (Some(lead), _) => for_other_roles(lead),
-        (None, Some(command)) if at_desk => {
+        (None, Some(command)) if seat.at_desk => {
             Lead::from_words(shlex::split(command).unwrap_or_default())
                 .with_context(|| format!("bad [agent] command in {}", config.path.display()))?
         }
@@ -55,7 +54,7 @@ pub fn lead(config: &Config, is_lead: bool, at_desk: bool) -> Result<Lead> {
     Ok(lead)
 }
 
-/// Other roles share the lead's Pi and its logins, and nothing else.
+/// Other roles share the lead's Pi and its `--agent-dir`. A wrapper may add any option, so they get plain `pi` for one.
 fn for_other_roles(lead: Lead) -> Lead {
     let args = GivenArguments(lead.args.clone()).agent_folder_option();
     if lead.names_pi() {
@@ -79,7 +78,7 @@ pub fn prepare(launch: &Launch) -> Result<Prepared> {
     EXTENSION.install(&launch.scripts_folder)?;
     // A desk's stdin is the person's, and an argument cannot hold every prompt, so the extension sends it from a file.
     let opening_prompt = launch.scratch.join("opening-prompt");
-    if launch.is_at_desk() {
+    if launch.interface == Interface::Desk {
         file::write(&opening_prompt, launch.prompt)?;
     }
     let settings = launch.write_settings(json!({
@@ -103,10 +102,7 @@ pub fn argv(launch: &Launch) -> Vec<OsString> {
         given: GivenArguments(launch.lead.args.clone()),
         own: Vec::new(),
     };
-    if !launch.is_at_desk() {
-        line.own.push("-p".into());
-        line.set("--mode", "json");
-    }
+    line.choose_mode();
     line.set("--session-id", launch.session_id.unwrap_or_default());
     line.set("--session-dir", &launch.session_folder);
     line.choose_model();
@@ -130,6 +126,16 @@ impl PiCommandLine<'_> {
     fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.own.push(name.into());
         self.own.push(value.into());
+    }
+
+    fn choose_mode(&mut self) {
+        let mode = match self.launch.interface {
+            Interface::Stream => "json",
+            Interface::Rpc => "rpc",
+            Interface::Desk => return,
+        };
+        self.own.push("-p".into());
+        self.set("--mode", mode);
     }
 
     fn choose_trust(&mut self) {
@@ -207,19 +213,18 @@ impl PiCommandLine<'_> {
     }
 
     fn withhold_tools(&mut self) {
-        let mut names = self.launch.withheld_tools.clone();
-        let is_read_only = !names.is_empty();
         let gets_mcp_tools = match self.launch.tools {
             Some(tools) => tools.iter().any(|tool| may_name_mcp_tool(tool)),
             // An MCP server runs outside the sandbox, so a read-only role gets only the tools that it names.
-            None => !is_read_only,
+            None => !self.launch.only_reads,
         };
         if !gets_mcp_tools {
             self.own.push("--no-mcp".into());
         }
-        if !is_read_only {
+        if !self.launch.only_reads {
             return;
         }
+        let mut names = self.launch.withheld_tools.clone();
         // `--no-mcp` does not bind an extension that replaces Pi's own MCP support.
         if self.launch.tools.is_none() {
             names.push("mcp__*");
@@ -239,9 +244,7 @@ impl PiCommandLine<'_> {
 }
 
 fn names_thinking_level(model: &str) -> bool {
-    model
-        .rsplit_once(':')
-        .is_some_and(|(_, level)| THINKING_LEVELS.contains(&level))
+    role::without_thinking_level(model) != model
 }
 
 /// Pi keeps every MCP tool unless the list names one, so this adds a name that none has.

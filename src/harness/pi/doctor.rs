@@ -11,7 +11,7 @@ use super::trust::PiTrust;
 use super::{command, start_failure};
 use crate::config::Lead;
 use crate::harness::checkup::{self, Checkup, Examination, WRAPPER_HINT};
-use crate::harness::launch::{Launch, ProjectTrust, Wiring};
+use crate::harness::launch::{Interface, Launch, ProjectTrust, Wiring};
 use crate::process::helper::Helper;
 use crate::{process, text};
 
@@ -81,6 +81,7 @@ fn ask_for_model(examination: &Examination) -> Result<ModelChoice> {
     let id = uuid::Uuid::new_v4().to_string();
     let launch = Launch {
         lead: examination.lead,
+        interface: Interface::Rpc,
         session_id: Some(&id),
         session_folder: scratch.path().join("session"),
         scripts_folder: scratch.path().join("scripts"),
@@ -91,11 +92,12 @@ fn ask_for_model(examination: &Examination) -> Result<ModelChoice> {
         first_model: examination.model,
         thinking: None,
         tools: None,
+        only_reads: false,
         withheld_tools: Vec::new(),
         prompt: "",
         wiring: Wiring::default(),
     };
-    let output = in_rpc_mode(examination, &launch)?
+    let output = launched_pi(examination, &launch)?
         .input(QUESTIONS)
         .deadline(START_DEADLINE)
         .output()?;
@@ -105,14 +107,8 @@ fn ask_for_model(examination: &Examination) -> Result<ModelChoice> {
     })
 }
 
-/// The launch's command in the mode in which Pi calls no model until it is sent a prompt.
-fn in_rpc_mode(examination: &Examination, launch: &Launch) -> Result<Helper> {
-    let mut args = command::argv(launch).split_off(1 + examination.lead.launcher_args.len());
-    let mode_at = args
-        .iter()
-        .position(|arg| arg == "--mode")
-        .context("Pi's command line names no mode")?;
-    args[mode_at + 1] = "rpc".into();
+fn launched_pi(examination: &Examination, launch: &Launch) -> Result<Helper> {
+    let args = command::argv(launch).split_off(1 + examination.lead.launcher_args.len());
     let mut pi = bare_pi(examination).args(args);
     for (name, value) in command::prepare(launch)?.env {
         pi = pi.env(name, value);

@@ -48,7 +48,7 @@ impl Harness for Pi {
     }
 
     fn lead(&self, config: &Config, seat: Seat) -> Result<Lead> {
-        command::lead(config, seat.is_lead, seat.at_desk)
+        command::lead(config, seat)
     }
 
     fn model_of(&self, lead: &Lead) -> Option<String> {
