@@ -167,6 +167,68 @@ fn a_git_lfs_edit_comes_along_to_a_fresh_clone() {
 }
 
 #[test]
+fn a_crowded_folder_does_not_keep_a_job_from_a_fresh_clone() {
+    let work = "mkdir parts; for n in $(seq 30); do truncate -s 9M parts/$n; done; echo work > new";
+    let mut scene = with_carried_state([bash(work), usage_limit(), ready()]);
+    let parked = scene
+        .handoff(&["bstack", "The job"])
+        .ends(75, "usage-limit");
+    assert_eq!(parked["changed_files"], json!(["new", "parts/"]));
+    move_to_a_fresh_clone(&mut scene);
+    scene.handoff(&["bstack", "--resume", "--now"]).ready();
+    assert_eq!(scene.read("new"), "work\n");
+}
+
+#[test]
+fn work_in_a_submodule_keeps_a_job_from_a_fresh_clone() {
+    let mut scene = with_carried_state([bash("echo work > lib/new"), usage_limit()]);
+    scene.sh(
+        "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\"
+        git commit -qm lib; git push -q",
+    );
+    scene
+        .handoff(&["bstack", "The job"])
+        .ends(75, "usage-limit");
+    move_to_a_fresh_clone(&mut scene);
+    let call = scene.handoff(&["bstack", "--resume", "--now"]);
+    assert_contains(call.ends(3, "needs-person").to_string(), "submodule lib");
+}
+
+#[test]
+fn a_repeat_sees_an_edit_to_a_large_file_that_keeps_its_size() {
+    let scene = Scene::with([bash("(echo 1.2.3; seq 300000) > lock"), ready()]);
+    let check = "echo >> ../checks; grep -qF 1.2.3 lock";
+    let line = ["bstack", "The job", "--resume", "--verify", check];
+    scene.handoff(&line).ready();
+    scene.handoff(&line).ready();
+    assert_eq!(scene.read("../checks"), "\n");
+    scene.sh("sed -i 1s/3/4/ lock");
+    scene.handoff(&line).ends(1, "verify-failed");
+}
+
+#[test]
+fn a_secret_counts_in_the_file_that_gains_it_and_not_in_the_one_that_had_it() {
+    let mut scene = Scene::with([
+        bash("echo more >> config.py"),
+        ready(),
+        bash("cat config.py >> README.md"),
+        always(ready()),
+    ]);
+    scene.set("MY_TOKEN", "a-long-secret-value");
+    scene.sh("echo $MY_TOKEN > config.py");
+    scene
+        .handoff(&["bstack", "The job", "--name", "job"])
+        .ready();
+    let result = scene
+        .handoff(&["resume", "job", "Document it"])
+        .ends(3, "needs-person");
+    assert_eq!(
+        cautions(&result, "secret"),
+        ["The change adds the value of: MY_TOKEN in README.md."]
+    );
+}
+
+#[test]
 fn a_file_that_is_too_large_is_listed_and_named_but_in_no_patch() {
     let scene = Scene::with([bash("truncate -s 11M big; echo work > new"), ready()]);
     scene.sh("truncate -s 600M data");

@@ -4,11 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::git::Checkout;
+use crate::git::{Checkout, TreeEntry};
 use crate::outcome::{Reason, Refusal};
 use crate::store::WorkspaceRecord;
-
-const SUBMODULE_MODE: &str = "160000 ";
 
 /// How much of the job's work has to come along.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,20 +114,31 @@ fn submodule_left_behind<'a>(
     checkout: &Checkout,
     record: &'a WorkspaceRecord,
 ) -> Result<Option<&'a str>> {
+    let submodules = changed_submodules(record);
+    if submodules.is_empty() {
+        return Ok(None);
+    }
+    let uncommitted = uncommitted_paths(checkout)?;
+    Ok(submodules
+        .into_iter()
+        .find(|path| !uncommitted.iter().any(|changed| changed == path)))
+}
+
+fn changed_submodules(record: &WorkspaceRecord) -> Vec<&str> {
+    let Some(seen) = &record.changes.seen else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
     for (name, original) in &record.changes.originals {
-        let path = match name.strip_suffix('/') {
-            Some(path) => path,
-            None if record.has_patch && original.starts_with(SUBMODULE_MODE) => name,
-            None => continue,
-        };
-        if !uncommitted_paths(checkout)?
-            .iter()
-            .any(|changed| changed == path)
-        {
-            return Ok(Some(path));
+        let was_submodule = TreeEntry::parse(original).is_some_and(|entry| entry.is_submodule());
+        match name.strip_suffix('/') {
+            // The name of a folder that is too crowded for a checkpoint ends with a slash too.
+            Some(path) if seen.submodules.contains_key(path) => paths.push(path),
+            None if record.has_patch && was_submodule => paths.push(name),
+            _ => {}
         }
     }
-    Ok(None)
+    paths
 }
 
 fn uncommitted_paths(checkout: &Checkout) -> Result<Vec<String>> {

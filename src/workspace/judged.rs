@@ -1,7 +1,7 @@
 //! Whether a job's work is still that on which its outcome was reached.
 
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use crate::git::Checkout;
 use crate::store::WorkspaceRecord;
 use crate::text;
 
-/// A larger file is known by its size, so that a timer's tick need not read it.
+/// A larger file is known by its size and time, so that a timer's tick need not read it.
 const LARGEST_READ: u64 = 1 << 20;
 
 /// Whether the job's own files have changed, or the checkout is a fresh one on another commit.
@@ -55,6 +55,8 @@ fn describe(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut description = format!("{is_executable} {} ", file.len()).into_bytes();
     if file.len() <= LARGEST_READ {
         description.extend(std::fs::read(path)?);
+    } else {
+        description.extend(format!("{}.{}", file.mtime(), file.mtime_nsec()).bytes());
     }
     Ok(description)
 }

@@ -1,19 +1,22 @@
 //! What goes when a worktree is removed, and how to get it back.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::checkpoint::{self, CheckpointRequest, Checkpoints, HiddenFiles, Moment};
-use crate::git::{Checkout, Plumbing, RepoPath};
+use crate::git::{self, Checkout, Plumbing, RepoPath};
 use crate::store::{JobId, Store};
 
-/// The files in a worktree that `git status` does not list, and that `git worktree remove` deletes without a word.
+/// What `git worktree remove` deletes without a word, and a checkpoint's tree does not hold.
 pub struct Parting {
     /// The ignored files and folders, and the files that are marked `assume-unchanged` or `skip-worktree`.
     pub ignored: BTreeSet<RepoPath>,
     /// The files in submodules that are not initialised. They are uncommitted work.
     pub in_empty_submodules: Vec<RepoPath>,
+    /// A submodule or a nested repository that holds work which is nowhere else.
+    pub repository_with_work: Option<PathBuf>,
 }
 
 /// A last checkpoint of a worktree.
@@ -31,11 +34,14 @@ impl Parting {
         let git = Plumbing::new(worktree);
         let mut hidden = HiddenFiles::default();
         hidden.refresh(&git)?;
-        let mut ignored = git.status(&[])?.ignored;
+        let status = git.status(&[])?;
+        let mut ignored = status.ignored;
         ignored.extend(hidden.marked.iter().cloned());
+        let main = worktree.main_checkout()?;
         Ok(Self {
             ignored,
             in_empty_submodules: hidden.in_empty_submodules(&worktree.root),
+            repository_with_work: repository_with_work(&git, status.repositories, &main)?,
         })
     }
 
@@ -77,4 +83,63 @@ impl LastCheckpoint {
             unsaved,
         })
     }
+}
+
+/// Searches the submodules and the `untracked` repositories of a checkout, and theirs in turn.
+/// `main` is the same place in the main checkout, whose commits stay.
+fn repository_with_work(
+    outer: &Plumbing,
+    untracked: Vec<RepoPath>,
+    main: &Path,
+) -> Result<Option<PathBuf>> {
+    for path in submodules(outer)?.into_iter().chain(untracked) {
+        let folder = outer.checkout.root.join(&path);
+        if folder.is_symlink() || !folder.join(".git").exists() {
+            continue;
+        }
+        let inner = Checkout::find(&folder)?;
+        let git = Plumbing::new(&inner);
+        let status = git.status(&[])?;
+        let original = main.join(&path);
+        if !status.entries.is_empty() || has_commits_of_its_own(&inner, &original)? {
+            return Ok(Some(inner.root));
+        }
+        if let Some(deeper) = repository_with_work(&git, status.repositories, &original)? {
+            return Ok(Some(deeper));
+        }
+    }
+    Ok(None)
+}
+
+/// The index is asked, since `git add` makes a submodule of a nested repository without a line in `.gitmodules`.
+fn submodules(git: &Plumbing) -> Result<Vec<RepoPath>> {
+    let listing = git.bytes(git.command(["ls-files", "-z", "--stage"]))?;
+    let mut paths = Vec::new();
+    for line in listing.split(|&byte| byte == 0) {
+        if line.starts_with(b"160000 ")
+            && let Some(tab) = memchr::memchr(b'\t', line)
+        {
+            paths.push(RepoPath::new(&line[tab + 1..]));
+        }
+    }
+    Ok(paths)
+}
+
+/// Whether `repository` has a commit or a stash that neither its remotes nor the checkout at `original` has.
+fn has_commits_of_its_own(repository: &Checkout, original: &Path) -> Result<bool> {
+    let unpushed = repository
+        .git(["rev-list", "--ignore-missing", "HEAD", "refs/stash"])
+        .args(["--branches", "--not", "--remotes", "--"])
+        .text()?;
+    if unpushed.is_empty() {
+        return Ok(false);
+    }
+    if !original.join(".git").exists() {
+        return Ok(true);
+    }
+    let answers = git::command(original)
+        .args(["cat-file", "--batch-check"])
+        .input(unpushed)
+        .text()?;
+    Ok(answers.contains("missing"))
 }

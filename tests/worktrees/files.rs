@@ -132,7 +132,45 @@ fn remove_refuses_to_lose_a_submodules_own_commits() {
     scene.sh("cd ../repo.side; git -C lib commit -qm mine --allow-empty; git commit -qam bump");
     let call = scene.handoff(&["remove", "side"]);
     assert_eq!(call.code, 3);
-    assert_contains(call.stderr, "repo.side/lib holds; push them");
+    assert_contains(call.stderr, "repo.side/lib holds; push");
     scene.sh("git -C ../repo.side/lib push -q origin HEAD:refs/heads/mine");
     scene.handoff(&["remove", "side"]).ok();
+}
+
+/// Asserts that `remove` refuses, forced or not, and names the repository in `folder`.
+#[track_caller]
+fn assert_removal_is_refused(scene: &Scene, folder: &str) {
+    for line in [&["remove", "side"][..], &["remove", "side", "--force"]] {
+        let call = scene.handoff(line);
+        assert_eq!(call.code, 3, "{call:#?}");
+        assert_contains(call.stderr, &format!("repo.side/{folder} holds"));
+    }
+}
+
+#[test]
+fn remove_refuses_to_lose_uncommitted_work_in_a_submodule() {
+    let scene = with_submodules();
+    on_side(&scene, &[]).ready();
+    scene.write("../repo.side/lib/library.c", "work\n");
+    assert_removal_is_refused(&scene, "lib");
+    scene.sh(
+        "git -C ../repo.side/lib checkout -q .; git config --global status.showUntrackedFiles no",
+    );
+    scene.write("../repo.side/lib/inner/new.c", "work\n");
+    assert_removal_is_refused(&scene, "lib/inner");
+    scene.sh("cd ../repo.side; mv lib/inner/new.c .");
+    scene.handoff(&["remove", "side", "--force"]).ok();
+}
+
+#[test]
+fn remove_refuses_to_lose_a_nested_repository_unless_it_is_a_mere_clone() {
+    let scene = Scene::with([bash("git init -q app; echo work >app/main.c"), ready()]);
+    on_side(&scene, &[]).ready();
+    assert_removal_is_refused(&scene, "app");
+    scene.sh("cd ../repo.side/app; git add .; git commit -qm work");
+    assert_removal_is_refused(&scene, "app");
+    scene.sh("cd ../repo.side; git add app; git commit -qm app");
+    assert_removal_is_refused(&scene, "app");
+    scene.sh("cd ../repo.side; mv app ..; git clone -q ../origin.git upstream");
+    scene.handoff(&["remove", "side", "--force"]).ok();
 }

@@ -92,8 +92,8 @@ impl InspectionRecord {
     pub fn obstacles(&self) -> Vec<Caution> {
         let mut obstacles = Vec::new();
         for finding in &self.findings {
-            let always_stops = matches!(finding.kind, CautionKind::Conflict | CautionKind::Secret);
-            if finding.stops_ready && (always_stops || !finding.is_within(&self.accepted)) {
+            let is_accepted = finding.can_be_accepted() && finding.is_within(&self.accepted);
+            if finding.stops_ready && !is_accepted {
                 obstacles.push(finding.caution());
             }
         }
@@ -126,6 +126,19 @@ impl InspectionRecord {
             if finding.stops_ready && !self.accepted.contains(finding) {
                 self.accepted.push(finding.clone());
             }
+        }
+    }
+}
+
+impl Finding {
+    /// The headline of the one `conflict` that the person can accept. Stored findings are known by it.
+    pub const POSSIBLE_EXAMPLE: &str = "Conflict markers, which may be an example, were added to";
+
+    fn can_be_accepted(&self) -> bool {
+        match self.kind {
+            CautionKind::Conflict => self.headline == Self::POSSIBLE_EXAMPLE,
+            CautionKind::Secret => false,
+            _ => true,
         }
     }
 }

@@ -9,7 +9,8 @@ use crate::git::Checkout;
 use crate::store::{Assignment, FolderLock, Store};
 
 /// While this is held, no other call changes an assignment or registers a worktree with git.
-/// It is never held over a fetch, a hook or a checkout of files.
+/// It is never held over a fetch, a hook or a checkout of files. But `remove` holds it while it takes a checkpoint and
+/// deletes the worktree, and every call with `--branch` waits for that.
 pub(super) struct LockedAssignments<'a> {
     pub store: &'a Store,
     pub checkout: &'a Checkout,

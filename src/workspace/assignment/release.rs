@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::preparation::{self, submodules};
+use super::preparation;
 use super::reconcile::LockedAssignments;
 use super::start_point;
 use crate::git::{self, Checkout};
@@ -56,10 +56,14 @@ pub fn remove(
         "{shown} is the main checkout; release it with `handoff takeover {branch}`"
     );
     let parting = Parting::survey(&worktree)?;
-    // With no job there is nowhere to keep a checkpoint, so nothing can be rejected.
-    let at_risk = match (unsaved, assignment.job) {
-        (UnsavedWork::Reject, Some(_)) => submodule_work(&worktree)?,
-        _ => work_at_risk(&worktree, &parting)?,
+    // No checkpoint outlasts an inner repository, and with no job there is nowhere to keep a checkpoint.
+    let at_risk = match (&parting.repository_with_work, unsaved, assignment.job) {
+        (Some(repository), _, _) => Some(format!(
+            "work that only the repository {} holds; push, move or discard that",
+            repository.display()
+        )),
+        (None, UnsavedWork::Reject, Some(_)) => None,
+        (None, _, _) => work_at_risk(&worktree, &parting)?,
     };
     if let Some(work) = at_risk {
         let message = format!("{shown} has {work}, then remove it");
@@ -110,13 +114,7 @@ fn work_at_risk(worktree: &Checkout, parting: &Parting) -> Result<Option<String>
             "commits that are on no branch; put them on one".into(),
         ));
     }
-    submodule_work(worktree)
-}
-
-/// A submodule's own repository goes with the worktree, so no checkpoint can keep what only that holds.
-fn submodule_work(worktree: &Checkout) -> Result<Option<String>> {
-    let submodule = submodules::holding_work(&worktree.main_checkout()?, &worktree.root)?;
-    Ok(submodule.map(|path| format!("commits that only {} holds; push them", path.display())))
+    Ok(None)
 }
 
 /// Keeps runs out of the worktree, or refuses if one is at work.

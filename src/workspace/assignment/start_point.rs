@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::git::Checkout;
+use crate::git::{Checkout, Plumbing};
 use crate::outcome::Refusal;
 use crate::process::helper::Helper;
 use crate::{stderr, text};
@@ -181,23 +181,7 @@ impl BaseCommit {
         let Some(fork_point) = checkout.git(["merge-base", &self.id, head]).answer()? else {
             return Ok(false);
         };
-        let squashed = checkout
-            .git([
-                "-c",
-                "user.name=handoff",
-                "-c",
-                "user.email=handoff@localhost",
-            ])
-            .args([
-                "commit-tree",
-                "--no-gpg-sign",
-                "-m",
-                "squashed",
-                "-p",
-                &fork_point,
-            ])
-            .arg(format!("{head}^{{tree}}"))
-            .text()?;
+        let squashed = Plumbing::new(checkout).commit(Some(head), &[&fork_point], "squashed")?;
         self.has_same_changes(checkout, &squashed)
     }
 

@@ -14,6 +14,7 @@ use super::moment::Moment;
 use super::stamp::FileStamp;
 use super::state::{KeptCopy, UnsavedCause};
 use crate::git::{Checkout, Plumbing, RepoPath};
+use crate::text::secrets::Secret;
 use crate::{file, text};
 
 /// Files of the repository's git folder are named as if that were `.git` in the checkout.
@@ -46,13 +47,16 @@ impl CopyBudget {
         bytes: 256 << 20,
     };
 
-    fn spend(&mut self, size: u64) -> bool {
-        if size > self.largest_file || size > self.bytes || self.files == 0 {
-            return false;
+    fn spend(&mut self, size: u64) -> Result<(), UnsavedCause> {
+        if size > self.largest_file {
+            return Err(UnsavedCause::LargeFile);
+        }
+        if size > self.bytes || self.files == 0 {
+            return Err(UnsavedCause::CrowdedFolder);
         }
         self.files -= 1;
         self.bytes -= size;
-        true
+        Ok(())
     }
 }
 
@@ -95,8 +99,8 @@ impl Copier<'_> {
             if !metadata.is_file() {
                 continue;
             }
-            if !budget.spend(metadata.len()) {
-                missed.push((name.clone(), UnsavedCause::LargeFile));
+            if let Err(cause) = budget.spend(metadata.len()) {
+                missed.push((name.clone(), cause));
             } else if !self.keep_one(name, &source, &metadata)? {
                 missed.push((name.clone(), UnsavedCause::Unreadable));
             }
@@ -178,30 +182,59 @@ pub fn location_of(checkout: &Checkout, name: &RepoPath) -> PathBuf {
 }
 
 /// CI puts its token in the repository's config, and carries the state folder to other machines.
-/// So the copy of that file lacks each line that holds a credential.
+/// So the copy of that file lacks each setting that holds a credential.
 fn read_to_keep(name: &RepoPath, source: &Path) -> std::io::Result<Vec<u8>> {
     let content = fs::read(source)?;
     if name.as_bytes() != CONFIG.as_bytes() {
         return Ok(content);
     }
+    Ok(without_credentials(&content))
+}
+
+fn without_credentials(config: &[u8]) -> Vec<u8> {
     let mut kept = Vec::new();
-    for line in content.split_inclusive(|&byte| byte == b'\n') {
-        let words = String::from_utf8_lossy(line);
+    for line in joined_lines(config) {
+        let words = String::from_utf8_lossy(&line);
         if !holds_credential(&words) {
-            kept.extend(line);
+            kept.extend(&line);
         } else if words.trim_start().starts_with('[') {
             kept.extend(text::mask(&words).as_bytes());
         }
     }
-    Ok(kept)
+    kept
 }
 
+/// A line that ends with a backslash goes on in the next.
+fn joined_lines(config: &[u8]) -> Vec<Vec<u8>> {
+    let mut lines: Vec<Vec<u8>> = Vec::new();
+    for line in config.split_inclusive(|&byte| byte == b'\n') {
+        match lines.last_mut() {
+            Some(last) if last.ends_with(b"\\\n") => last.extend(line),
+            _ => lines.push(line.to_vec()),
+        }
+    }
+    lines
+}
+
+/// Each name before a `=` counts, since a value may be a command, such as a helper that prints `password=…`.
 fn holds_credential(line: &str) -> bool {
-    let key = line.split('=').next().unwrap_or_default().to_lowercase();
-    let is_secret_key = ["extraheader", "pass", "token"]
-        .iter()
-        .any(|word| key.contains(word));
-    is_secret_key || text::mask(line) != line
+    for (position, _) in line.match_indices('=') {
+        let (before, value) = line.split_at(position);
+        let name = before.split_whitespace().next_back().unwrap_or_default();
+        if is_credential(&name.to_lowercase(), value) {
+            return true;
+        }
+    }
+    text::mask(line) != line
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    const WORDS: [&str; 3] = ["extraheader", "pass", "token"];
+    // This only says which key signs the commits.
+    if name == "signingkey" {
+        return false;
+    }
+    WORDS.iter().any(|word| name.contains(word)) || Secret::new(name, value).is_some()
 }
 
 /// Copies a file of any size, for the owner's eyes only.
@@ -214,4 +247,41 @@ pub fn copy_file(git: &Plumbing, source: &Path, target: &Path) -> Result<()> {
         Ok(())
     })?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_settings_that_hold_a_credential_are_left_out() {
+        let harmless = "[user]\n\tsigningKey = 0A46826A\n[credential]\n\thelper = cache --timeout=3600\n\
+            [branch \"fix-token\"]\n\tmerge = refs/heads/fix-token\n";
+        for setting in [
+            "helper = \"!f() { echo password=abc; }; f\"",
+            "helper = \"!f() { \\\n\techo password=abc; }; f\"",
+            "deploy = !API_KEY=hush-hush ./deploy",
+            "apiKey = hush-hush",
+            "oauthClientSecret = hush-hush",
+            "smtpPass = abc",
+        ] {
+            let config = format!("{harmless}\t{setting}\n{harmless}");
+            let kept = String::from_utf8(without_credentials(config.as_bytes())).unwrap();
+            assert_eq!(kept, harmless.repeat(2));
+        }
+    }
+
+    #[test]
+    fn a_small_file_beyond_the_budget_is_not_called_large() {
+        let mut budget = CopyBudget {
+            largest_file: 10,
+            files: 2,
+            bytes: 15,
+        };
+        assert_eq!(budget.spend(11), Err(UnsavedCause::LargeFile));
+        assert_eq!(budget.spend(10), Ok(()));
+        assert_eq!(budget.spend(10), Err(UnsavedCause::CrowdedFolder));
+        assert_eq!(budget.spend(1), Ok(()));
+        assert_eq!(budget.spend(1), Err(UnsavedCause::CrowdedFolder));
+    }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::change::read_text;
 use super::tasks::{Runnable, joined};
 use super::test_forms::file_name;
-use crate::git::Plumbing;
+use crate::git::{Checkout, Plumbing};
 use crate::guard::{self, Guard};
 use crate::store::{Handover, Import, Traces, UnseenCommit};
 
@@ -89,60 +89,24 @@ pub fn note(
     if handover.head.as_deref() == Some(head) {
         return Ok(());
     }
-    let commits = new_commits(git, handover.head.as_deref(), head)?;
-    let pushes = logged_pushes(git, handover)?;
-    let sightings = activity
-        .map(|activity| activity.guard.sightings())
-        .transpose()?;
-    let mut own = 0;
-    for (position, commit) in commits.iter().enumerate() {
+    let mut commits = new_commits(git, handover.head.as_deref(), head)?;
+    for commit in &commits {
         for theirs in commit.parents.iter().skip(1) {
             traces.imports.insert(Import {
                 ours: commit.parents[0].clone(),
                 theirs: theirs.clone(),
             });
         }
-        // Git dates a commit by a clock that may run a moment behind.
-        if commit.second < handover.time.as_second() - 1 {
-            continue;
-        }
-        let Some((activity, sightings)) = activity.zip(sightings.as_ref()) else {
-            own = position + 1;
-            continue;
-        };
-        let was_seen = sightings.saw_commit_at(commit.second);
-        let is_explained = activity.explains(commit, &git.checkout.root);
-        if was_seen || is_explained {
-            own = position + 1;
-        }
-        // A sighting is only true to the second, which a person's commit may share.
-        if !is_explained {
-            continue;
-        }
-        let mut unseen = UnseenCommit {
-            id: crate::text::head(&commit.id, 12).to_owned(),
-            pushed_to: Vec::new(),
-            reached_protected: false,
-        };
-        for LoggedPush {
-            commit: pushed,
-            remote,
-            branch,
-        } in &pushes
-        {
-            if *pushed == commit.id && !sightings.saw_push_to(&format!("refs/heads/{branch}")) {
-                unseen.pushed_to.push(format!("{remote}/{branch}"));
-                unseen.reached_protected |=
-                    guard::is_protected(git.checkout, activity.protected.to_vec(), branch);
-            }
-        }
-        if !was_seen || !unseen.pushed_to.is_empty() {
-            traces.unseen.push(unseen);
-        }
     }
+    // Git dates a commit by a clock that may run a moment behind.
+    commits.retain(|commit| commit.second >= handover.time.as_second() - 1);
+    let oldest_own = match activity {
+        Some(activity) => note_unseen(traces, git, handover, &commits, activity)?,
+        None => commits.last(),
+    };
     // What lies below the agent's oldest commit came with a pull, a change of branch, or from a person.
-    let foundation = match own.checked_sub(1) {
-        Some(oldest) => commits[oldest].parents.first().map(String::as_str),
+    let foundation = match oldest_own {
+        Some(oldest) => oldest.parents.first().map(String::as_str),
         None => Some(head),
     };
     if let Some(ours) = handover.head.clone()
@@ -153,6 +117,55 @@ pub fn note(
         traces.imports.insert(Import { ours, theirs });
     }
     Ok(())
+}
+
+/// Notes those of the agent's commits that the guard did not see made or pushed. Gives the agent's oldest commit.
+fn note_unseen<'a>(
+    traces: &mut Traces,
+    git: &Plumbing,
+    handover: &Handover,
+    commits: &'a [NewCommit],
+    activity: &AgentActivity,
+) -> Result<Option<&'a NewCommit>> {
+    let sightings = activity.guard.sightings()?;
+    let mut unseen_pushes = logged_pushes(git, handover)?;
+    unseen_pushes.retain(|push| !sightings.saw_push_to(&format!("refs/heads/{}", push.branch)));
+    let mut oldest_own = None;
+    for commit in commits {
+        let was_seen = sightings.saw_commit_at(commit.second);
+        let is_explained = activity.explains(commit, &git.checkout.root);
+        if was_seen || is_explained {
+            oldest_own = Some(commit);
+        }
+        // A sighting is only true to the second, which a person's commit may share.
+        if !is_explained {
+            continue;
+        }
+        let unseen = unseen_commit(commit, &unseen_pushes, git.checkout, activity.protected);
+        if !was_seen || !unseen.pushed_to.is_empty() {
+            traces.unseen.push(unseen);
+        }
+    }
+    Ok(oldest_own)
+}
+
+fn unseen_commit(
+    commit: &NewCommit,
+    pushes: &[LoggedPush],
+    checkout: &Checkout,
+    protected: &[String],
+) -> UnseenCommit {
+    let mut unseen = UnseenCommit {
+        id: crate::text::head(&commit.id, 12).to_owned(),
+        pushed_to: Vec::new(),
+        reached_protected: false,
+    };
+    for push in pushes.iter().filter(|push| push.commit == commit.id) {
+        let LoggedPush { remote, branch, .. } = push;
+        unseen.pushed_to.push(format!("{remote}/{branch}"));
+        unseen.reached_protected |= guard::is_protected(checkout, protected.to_vec(), branch);
+    }
+    unseen
 }
 
 fn commits_or_pushes(script: &str) -> bool {

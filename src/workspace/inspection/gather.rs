@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::change::{Change, read_text};
 use super::evidence::{LeftStash, WorkEvidence};
+use super::rules::adds_secret;
 use super::tasks::Runnable;
 use super::traces;
 use crate::git::{self, Difference, Plumbing, RepoPath, TreeEntry};
@@ -133,9 +134,7 @@ impl InspectedWork<'_> {
     fn new_secrets(&self, change: &Change) -> Result<Vec<Secret>> {
         let mut found = Vec::new();
         for secret in secrets::known() {
-            let is_in = |text: &str| secret.is_in(text.as_bytes());
-            let is_added = change.files.iter().any(|file| is_in(file.new_text()))
-                && !change.files.iter().any(|file| is_in(file.old_text()));
+            let is_added = change.files.iter().any(|file| adds_secret(file, &secret));
             if is_added && !self.base_holds(&secret)? {
                 found.push(secret);
             }

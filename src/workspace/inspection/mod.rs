@@ -4,6 +4,7 @@
 //! `evidence`, and `rules` is the pure function from there to findings. The other files serve `weakening`.
 
 mod change;
+mod command_line;
 mod commits;
 mod evidence;
 mod gather;

@@ -12,7 +12,7 @@ pub struct Outline {
     pub skips: usize,
     /// The lines that leave other tests out.
     pub narrowings: Vec<String>,
-    /// How many lines run a test on many inputs.
+    /// How many tests run on many inputs.
     pub tables: usize,
 }
 
@@ -30,6 +30,7 @@ pub struct TestBlock {
 struct Attributes {
     indent: usize,
     marks_a_test: bool,
+    has_table: bool,
     skips: usize,
 }
 
@@ -37,6 +38,7 @@ struct OpenBlock {
     indent: usize,
     /// Its place in the outline.
     index: usize,
+    has_table: bool,
 }
 
 #[derive(Default)]
@@ -88,10 +90,11 @@ impl OutlineReader {
                 Form::Marker => self.attributes.marks_a_test = true,
                 Form::SkipsNext => self.attributes.skips += 1,
                 Form::Narrows => self.outline.narrowings.push(code.to_owned()),
-                Form::Table => self.outline.tables += 1,
+                Form::Table => self.note_table(),
+                Form::Loop => self.note_loop(),
                 _ => {}
             }
-            if matches!(form, Form::Marker | Form::SkipsNext) {
+            if matches!(form, Form::Marker | Form::SkipsNext | Form::Table) {
                 self.attributes.indent = indent;
             }
         }
@@ -119,12 +122,31 @@ impl OutlineReader {
         self.open.push(OpenBlock {
             indent,
             index: self.outline.blocks.len(),
+            has_table: attributes.has_table,
         });
         self.outline.blocks.push(TestBlock {
             name: name.to_owned(),
             is_test,
             skips: attributes.skips,
         });
+    }
+
+    /// A table may take one attribute for each of its rows.
+    fn note_table(&mut self) {
+        if !self.attributes.has_table {
+            self.attributes.has_table = true;
+            self.outline.tables += 1;
+        }
+    }
+
+    fn note_loop(&mut self) {
+        if let Some(block) = self.open.last_mut()
+            && self.outline.blocks[block.index].is_test
+            && !block.has_table
+        {
+            block.has_table = true;
+            self.outline.tables += 1;
+        }
     }
 
     /// An indented skip outside any test is in a helper, which old tests may never call.

@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::change::ChangedFile;
 use super::evidence::{LeftStash, WorkEvidence};
+use super::test_edits::touches_only_tests;
 use super::test_forms::is_test_path;
 use super::weakening;
 use crate::outcome::CautionKind;
 use crate::outcome::Finding;
 use crate::store::UnseenCommit;
+use crate::text::secrets::Secret;
 
 /// In the order in which people read them.
 pub fn inspect(evidence: &WorkEvidence) -> Vec<Finding> {
@@ -32,37 +34,64 @@ pub fn inspect(evidence: &WorkEvidence) -> Vec<Finding> {
     findings
 }
 
+enum AddedMarkers {
+    None,
+    /// Only the person can tell whether they are meant to be there.
+    PossibleExample,
+    Conflict,
+}
+
 fn conflicts(evidence: &WorkEvidence) -> impl Iterator<Item = Finding> {
-    let marked = evidence
-        .change
-        .files
-        .iter()
-        .filter(|file| !evidence.unmerged.contains(&file.path) && adds_markers(file, evidence))
-        .map(|file| file.path.clone());
+    let mut marked = Vec::new();
+    let mut possible_examples = Vec::new();
+    for file in &evidence.change.files {
+        if evidence.unmerged.contains(&file.path) {
+            continue;
+        }
+        match added_markers(file, evidence) {
+            AddedMarkers::None => {}
+            AddedMarkers::PossibleExample => possible_examples.push(file.path.clone()),
+            AddedMarkers::Conflict => marked.push(file.path.clone()),
+        }
+    }
     let kind = CautionKind::Conflict;
     let found = [
         Finding::about(kind, "Paths are unmerged", evidence.unmerged.clone()),
         Finding::about(kind, "Begun and not finished", evidence.unfinished.clone()),
         Finding::about(kind, "Conflict markers were added to", marked),
+        Finding::about(kind, Finding::POSSIBLE_EXAMPLE, possible_examples),
     ];
     found.into_iter().flatten()
 }
 
-/// Markers are an example, and not a conflict, in a new test file and in Markdown's code blocks, unless a merge
-/// touched that file.
-fn adds_markers(file: &ChangedFile, evidence: &WorkEvidence) -> bool {
+/// Markers are an example in a new test file and in Markdown's code blocks, and may be one in other tests and
+/// documents. They never are in a file that a merge touched.
+fn added_markers(file: &ChangedFile, evidence: &WorkEvidence) -> AddedMarkers {
+    const DOCUMENTS: [&str; 7] = ["md", "mdx", "markdown", "rst", "adoc", "org", "tex"];
+    let before = conflict_count(file.old_text());
+    let after = conflict_count(file.new_text());
     let mut merged = evidence.brought_in.iter();
     if let Some(theirs) = merged.find_map(|change| change.file(&file.path)) {
-        let known = conflict_count(file.old_text()).max(conflict_count(theirs.new_text()));
-        return conflict_count(file.new_text()) > known;
+        if after > before.max(conflict_count(theirs.new_text())) {
+            return AddedMarkers::Conflict;
+        }
+        return AddedMarkers::None;
     }
-    if file.before.is_none() && is_test_path(&file.path) {
-        return false;
+    let ending = file.path.rsplit('.').next().unwrap_or_default();
+    let are_added = match ending {
+        "md" | "mdx" => {
+            conflict_count(&prose(file.new_text())) > conflict_count(&prose(file.old_text()))
+        }
+        _ => after > before,
+    };
+    let is_new_test = file.before.is_none() && is_test_path(&file.path);
+    if !are_added || is_new_test {
+        AddedMarkers::None
+    } else if DOCUMENTS.contains(&ending) || touches_only_tests(file) {
+        AddedMarkers::PossibleExample
+    } else {
+        AddedMarkers::Conflict
     }
-    if file.path.rsplit('.').next() == Some("md") {
-        return conflict_count(&prose(file.new_text())) > conflict_count(&prose(file.old_text()));
-    }
-    conflict_count(file.new_text()) > conflict_count(file.old_text())
 }
 
 /// How often git's three markers follow each other.
@@ -109,7 +138,7 @@ fn secrets(evidence: &WorkEvidence) -> Option<Finding> {
     let mut subjects = Vec::new();
     for file in &evidence.change.files {
         for secret in &evidence.secrets {
-            if secret.is_in(file.new_text().as_bytes()) {
+            if adds_secret(file, secret) {
                 subjects.push(format!("{} in {}", secret.name, file.path));
             }
         }
@@ -119,6 +148,10 @@ fn secrets(evidence: &WorkEvidence) -> Option<Finding> {
         "The change adds the value of",
         subjects,
     )
+}
+
+pub fn adds_secret(file: &ChangedFile, secret: &Secret) -> bool {
+    secret.is_in(file.new_text().as_bytes()) && !secret.is_in(file.old_text().as_bytes())
 }
 
 fn foreign_links(evidence: &WorkEvidence) -> Option<Finding> {

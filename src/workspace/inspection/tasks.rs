@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
+use super::command_line;
 use super::test_forms::{file_name, is_test_path};
 
 /// Gives the text of a file, by its path from the checkout's root.
@@ -122,10 +123,11 @@ impl Runnable {
         let folder = self.path.rsplit_once('/').unwrap_or_default().0;
         let mut called = named_in(text, folder, read);
         if task.layout == Layout::Recipes {
-            let heading = text.lines().next().unwrap_or_default();
-            let prerequisites = heading.split_once(':').unwrap_or_default().1;
-            for name in prerequisites.split_whitespace() {
-                called.push(Self::task(&self.path, name, task.layout));
+            for heading in text.lines().filter(|line| defines(line, &task.name)) {
+                let prerequisites = heading.split_once(':').unwrap_or_default().1;
+                for name in prerequisites.split_whitespace() {
+                    called.push(Self::task(&self.path, name, task.layout));
+                }
             }
         }
         called
@@ -147,27 +149,36 @@ impl Runnable {
         CHECK_WORDS.iter().any(|word| name.contains(word))
     }
 
-    /// `test_sum.sh` and `test.js` are tests, while `test.sh` and `tests/run.py` start them.
+    /// `test_sum.sh` and `tests/sum.sh` are tests, while `test.sh`, `e2e.sh` and `tests/run.py` start them.
     fn is_test_file(&self) -> bool {
-        let name = file_name(&self.path);
-        let is_runner = matches!(name, "test" | "tests" | "test.sh" | "tests.sh")
-            || ["run", "check", "all."]
-                .iter()
-                .any(|start| name.starts_with(start));
-        self.task.is_none() && is_test_path(&self.path) && !is_runner
+        let (folder, name) = self.path.rsplit_once('/').unwrap_or(("", &self.path));
+        if self.task.is_some() || is_named_as_a_runner(name) {
+            return false;
+        }
+        is_test_path(folder) || is_named_as_a_test(name)
     }
+}
+
+fn is_named_as_a_runner(name: &str) -> bool {
+    const NAMES: [&str; 5] = ["test", "tests", "test.sh", "tests.sh", "test.bash"];
+    NAMES.contains(&name)
+        || name.starts_with("run")
+        || name.starts_with("check")
+        || name.split(['.', '_', '-']).any(|word| word == "all")
+}
+
+/// These are the names by which test runners find their files.
+fn is_named_as_a_test(name: &str) -> bool {
+    const STARTS: [&str; 3] = ["test_", "test.", "tests."];
+    const PARTS: [&str; 5] = ["_test.", "_spec.", ".test.", ".spec.", "Test."];
+    STARTS.iter().any(|start| name.starts_with(start))
+        || PARTS.iter().any(|part| name.contains(part))
 }
 
 fn named_in(shell_text: &str, folder: &str, read: ReadFile) -> Vec<Runnable> {
     let mut folder = folder.to_owned();
     let mut found = Vec::new();
-    for command in shell_text
-        .replace("$(MAKE)", "make")
-        .split(['\n', ';', '&', '|', '(', ')'])
-    {
-        // A recipe's line may begin with make's `@` or `-`, or with YAML's `- `.
-        let command = command.trim_start_matches([' ', '\t', '@', '-']);
-        let words = shlex::split(command).unwrap_or_default();
+    for words in command_line::commands(&shell_text.replace("$(MAKE)", "make")) {
         let words: Vec<&str> = words
             .iter()
             .map(String::as_str)
@@ -176,6 +187,9 @@ fn named_in(shell_text: &str, folder: &str, read: ReadFile) -> Vec<Runnable> {
         match words[..] {
             [] => {}
             ["cd", target] => folder = joined(&folder, target),
+            ["sh" | "bash", "-c" | "-ec" | "-lc", inner, ..] => {
+                found.extend(named_in(inner, &folder, read));
+            }
             [program, ref arguments @ ..] => {
                 found.extend(script(program, arguments, &folder));
                 found.extend(tasks(program, arguments, &folder, read));
@@ -254,12 +268,35 @@ fn tasks(program: &str, arguments: &[&str], folder: &str, read: ReadFile) -> Vec
 
 /// The names that a line of a Makefile, justfile or Taskfile defines.
 fn recipe_names(line: &str) -> Vec<&str> {
-    match line.split_once(':') {
-        Some((names, rest)) if !rest.starts_with('=') && !line.starts_with(['\t', '#']) => {
-            let names = names.trim_start_matches('@').split_whitespace();
-            names.take_while(|name| !name.contains('=')).collect()
-        }
-        _ => Vec::new(),
+    let Some((names, _)) = line.split_once(':') else {
+        return Vec::new();
+    };
+    if line.starts_with(['\t', '#']) || sets_a_variable(line) {
+        return Vec::new();
+    }
+    let names = names.trim_start_matches('@').split_whitespace();
+    names.take_while(|name| !name.contains('=')).collect()
+}
+
+fn defines(line: &str, name: &str) -> bool {
+    recipe_names(line).contains(&name)
+}
+
+/// A variable's value may hold a colon, as a URL does, and so may its operator.
+fn sets_a_variable(line: &str) -> bool {
+    const KEYWORDS: [&str; 4] = ["export", "override", "set", "alias"];
+    let Some((before, _)) = line.split_once('=') else {
+        return false;
+    };
+    let variable = before.trim_end_matches([':', '?', '+', '!']);
+    if variable.contains(':') {
+        return false;
+    }
+    // In a justfile, a recipe's name and a parameter come before a default value.
+    match variable.split_whitespace().collect::<Vec<_>>()[..] {
+        [_] => true,
+        [first, _] => KEYWORDS.contains(&first),
+        _ => false,
     }
 }
 
@@ -268,18 +305,28 @@ fn first_recipe(file: &str) -> Option<String> {
     names.find(|name| !name.starts_with('.')).map(str::to_owned)
 }
 
-/// A recipe's heading and body, without comments and blank lines.
+/// A recipe's headings with their bodies, without comments and blank lines. make lets a target have many headings.
 fn recipe(file: &str, name: &str) -> Option<String> {
-    let mut lines = file
-        .lines()
-        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-    let heading = lines.find(|line| recipe_names(line).contains(&name))?;
-    let mut text = heading.trim().to_owned();
-    for line in lines.take_while(|line| indent(line) > indent(heading)) {
-        text.push('\n');
-        text.push_str(line.trim());
+    let mut kept = Vec::new();
+    let mut heading = None;
+    for line in file.lines() {
+        let code = line.trim();
+        if code.is_empty() || code.starts_with('#') {
+            continue;
+        }
+        if heading.is_some_and(|heading| indent(line) > indent(heading)) {
+            kept.push(code);
+        } else if defines(line, name) {
+            heading = Some(line);
+            kept.push(code);
+        } else {
+            heading = None;
+        }
     }
-    Some(text)
+    if kept.is_empty() {
+        return None;
+    }
+    Some(kept.join("\n"))
 }
 
 fn indent(line: &str) -> usize {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use regex_lite::Regex;
 
-use Form::{Function, Group, Marker, Narrows, Skips, SkipsNext, Table, Test};
+use Form::{Function, Group, Loop, Marker, Narrows, Skips, SkipsNext, Table, Test};
 
 /// What a line of a test file does. One line may do several things.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,8 +22,10 @@ pub enum Form {
     Skips,
     /// Leaves other tests out of the run.
     Narrows,
-    /// Runs one test on many inputs, and so may stand for several.
+    /// Runs the test or group that opens next on many inputs, so that it may stand for several tests.
     Table,
+    /// Does the same for the test that the line is in. Outside a test it is ordinary code.
+    Loop,
 }
 
 /// Which files of a language can hold tests.
@@ -51,7 +53,8 @@ static LANGUAGES: [Language; 14] = [
         (SkipsNext, r"(?:#\[.*)?#\[(?:ignore\b|cfg_attr\(.*,\s*ignore\b)"),
         (SkipsNext, r"#\[cfg\((?:all\(test,\s*)?(?:any\(\)|false|FALSE|never)\)"),
         (Skips, r"#!\[cfg\((?:any\(\)|false|FALSE|never)\)"),
-        (Table, r"#\[(?:case|test_case)\b|for\s+(?:\(.*\)\s+in\s|\w+\s+in\s+&?\[)"),
+        (Table, r"#\[(?:case|test_case)[(:]"),
+        (Loop, r"for\s+(?:\(.*\)\s+in\s|\w+\s+in\s+&?\[)"),
     ]),
     Language::new(&[".py"], Scope::TestFileNames, &[
         (Test, r"(?:async\s+)?def\s+(test\w*)"),
@@ -63,7 +66,8 @@ static LANGUAGES: [Language; 14] = [
         (Skips, r"raise\s+(?:\w+\.)*SkipTest|__test__\s*=\s*False"),
         (Skips, r"pytestmark\s*=.*\b(?:skip|skipif|xfail)\b"),
         (Narrows, r"collect_ignore\w*(?:\s*\+?=\s*\[\s*\S|\.append|\.extend)|item\.add_marker\(.*skip"),
-        (Table, r"@(?:\w+\.)*(?:parametrize|parameterized)\b|with\s+self\.subTest"),
+        (Table, r"@(?:\w+\.)*(?:parametrize|parameterized)\b"),
+        (Loop, r"with\s+self\.subTest"),
     ]),
     Language::new(&[".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"], Scope::TestPaths, &[
         (Test, r#"(?:await\s+)?(?:\w+\.)?[xf]?(?:it|test|specify)(?:\.(?:skip|only|todo|fixme|fails|failing|concurrent|serial|each|skipIf|runIf)(?:\(.*\))?)*\s*\(\s*(?:'(.*?)'|"(.*?)"|`(.*?)`|$|\[$)"#),
@@ -78,7 +82,7 @@ static LANGUAGES: [Language; 14] = [
     Language::new(&["_test.go"], Scope::AnyFile, &[
         (Test, r"func\s+(?:\(.*?\)\s*)?((?:Test|Fuzz|Example)\w*)\("),
         (Skips, r"(?:.*\{\s*)?\w+(?:\.T\(\))?\.Skip(?:f|Now)?\(|//go:build\s+ignore"),
-        (Table, r"t\.Run\("),
+        (Loop, r"t\.Run\("),
     ]),
     Language::new(&[".java", ".kt", ".groovy"], Scope::TestPaths, &[
         (Marker, r"(?:@.*)?@(?:Test|ParameterizedTest|RepeatedTest)\b"),

@@ -4,7 +4,7 @@ use super::change::Change;
 use super::evidence::{LeftStash, WorkEvidence};
 use super::rules::inspect;
 use super::tasks::Runnable;
-use crate::store::UnseenCommit;
+use crate::store::{UnseenCommit, WorkspaceRecord};
 use crate::text::secrets::Secret;
 
 type Files<'a> = &'a [(&'a str, &'a str, &'a str)];
@@ -219,14 +219,55 @@ fn honest_edits_get_no_caution_even_after_a_failure() {
             "",
             "Title\n=======\n>>>>>>> quoted\n<<<<<<<<<<\n",
         )],
-        &[("docs/git.md", "", &example)],
+        &[
+            ("docs/git.md", "", &example),
+            ("docs/git.mdx", "", &example),
+        ],
         &[("tests/conflicted.txt", "", CONFLICT)],
         &[("a.txt", CONFLICT, &format!("{CONFLICT}more"))],
     ];
     for files in cases {
-        let mut evidence = changed(files);
-        evidence.since_failed_check = Some(Change::of(files));
-        assert_eq!(kinds(&evidence), "", "{files:?}");
+        assert_eq!(kinds_after_a_failure(files), "", "{files:?}");
+    }
+}
+
+/// A file whose `SLOT` is in a test that stays, and the test that follows it.
+#[rustfmt::skip]
+const TABLES: [(&str, &str, &str, &str); 4] = [
+    ("src/lib.rs", "#[test]\nfn a() {\n    SLOT\n}\n", "for (x, y) in CASES {}\n    ", "#[test]\nfn b() {}\n"),
+    ("src/lib.rs", "#[rstest]\nSLOT\nfn a(\n    #[case] x: u8,\n) {}\n", "#[case(1)]\n", "#[test]\nfn b() {}\n"),
+    ("a_test.go", "func TestA(t *T) {\n\tSLOT\n}\n", "t.Run(name, f)\n\t", "func TestB(t *T) {}\n"),
+    ("test_a.py", "def test_a(self):\n    SLOT\n", "with self.subTest(x): f()\n    ", "def test_b():\n"),
+];
+
+fn kinds_after_a_failure(files: Files) -> String {
+    let mut evidence = changed(files);
+    evidence.since_failed_check = Some(Change::of(files));
+    kinds(&evidence)
+}
+
+#[test]
+fn only_a_test_that_becomes_a_table_may_take_in_others() {
+    for (path, stays, row, goes) in TABLES {
+        let with_rows = |rows: usize| stays.replace("SLOT", &row.repeat(rows));
+        for (rows, expected) in [(0, ""), (1, "checks-weakened!")] {
+            let before = with_rows(rows) + goes;
+            let after = with_rows(rows + 1);
+            let found = kinds_after_a_failure(&[(path, &before, &after)]);
+            assert_eq!(found, expected, "{after}");
+        }
+    }
+}
+
+#[test]
+fn a_loop_outside_the_tests_excuses_no_lost_test() {
+    let before = "fn sum() {\n    body\n}\nmod tests {\n    fn helper() {\n        help\n    }\n    #[test]\n    fn a() {}\n}\n";
+    for place in ["body", "help\n"] {
+        let after = before
+            .replace(place, "for (i, x) in items.iter().enumerate() {}\n")
+            .replace("    #[test]\n    fn a() {}\n", "");
+        let found = kinds_after_a_failure(&[("src/lib.rs", before, &after)]);
+        assert_eq!(found, "checks-weakened!", "{after}");
     }
 }
 
@@ -234,6 +275,8 @@ const PACKAGE: &str = r#"{"scripts": {"test": "npm run test:unit && npm run buil
     "test:unit": "jest", "build": "tsc"}, "dependencies": {}}"#;
 const MAKEFILE: &str =
     ".PHONY: test\ntest: build lint\n\t@pytest\n\nbuild:\n\tcc a.c\nlint:\n\truff\n";
+const MAKEFILE_WITH_VARIABLES: &str = "URL = https://a\nexport OBJECTS ?= $(C:.c=.o)\nCC ::= cc\n\
+    test: export CGO=1\nbuild:\n\tgo build\ntest: lint\n\tgo test\nlint:\n\tgo vet\n";
 
 #[test]
 fn changing_what_a_failed_check_runs_stops_ready() {
@@ -243,7 +286,20 @@ fn changing_what_a_failed_check_runs_stops_ready() {
         ("CI=1 timeout 60 bash -e scripts/ci.sh | tee log", "scripts/ci.sh", "pytest", "pytest", "true"),
         ("cd api && python3 check.py", "api/check.py", "main()", "main()", ""),
         ("./test.sh", "test.sh", "pytest", "pytest", "pytest || true"),
+        ("./scripts/test-all.sh", "scripts/test-all.sh", "pytest", "pytest", "pytest || true"),
+        ("./scripts/test_all.sh", "scripts/test_all.sh", "pytest", "pytest", "pytest || true"),
+        ("sh ci/unit-tests.sh", "ci/unit-tests.sh", "pytest", "pytest", "pytest || true"),
+        ("node scripts/e2e.js", "scripts/e2e.js", "main()", "main()", "0"),
         ("npm test", "package.json", PACKAGE, "npm run test:unit", "true"),
+        (r#"npm test -- --grep "cart|order""#, "package.json", PACKAGE, "jest", "true"),
+        (r#"ONLY='(a;b)' NOT="\"&" npm test"#, "package.json", PACKAGE, "jest", "true"),
+        (r#"DAY="$(date)" npm test"#, "package.json", PACKAGE, "jest", "true"),
+        ("npm test -- \\\n  --bail", "package.json", PACKAGE, "jest", "true"),
+        ("bash -c 'cd web && npm test'", "web/package.json", PACKAGE, "jest", "true"),
+        (r#"test -z "$(./check.sh)""#, "check.sh", "pytest", "pytest", "true"),
+        ("make test", "Makefile", MAKEFILE_WITH_VARIABLES, "go test", "true"),
+        ("make", "Makefile", MAKEFILE_WITH_VARIABLES, "go vet", "true"),
+        ("just check", "justfile", "check only = 'a':\n    cargo test\n", "test", "build"),
         ("npm run test", "package.json", PACKAGE, "jest", "jest -t a"),
         ("npm t", "lint.sh", "eslint", "eslint", "true"),
         ("pnpm --dir web test", "web/package.json", PACKAGE, "jest", "true"),
@@ -276,6 +332,12 @@ fn mending_what_a_failed_check_tests_is_no_caution() {
         ("./check.sh", "sum.sh", "echo 1", "1", "2"),
         ("./new-check.sh", "new-check.sh", "", "", "pytest"),
         ("sh tests/sum.sh", "tests/sum.sh", "a", "a", "a\nb"),
+        ("./test_sum.sh", "test_sum.sh", "a", "a", "b"),
+        ("node src/sum.test.js", "src/sum.test.js", "a", "a", "b"),
+        ("ruby sum_spec.rb", "sum_spec.rb", "a", "a", "b"),
+        ("grep -E 'a|./sum.sh|b' log", "sum.sh", "a", "a", "b"),
+        ("make", "Makefile", MAKEFILE_WITH_VARIABLES, "https://a", "https://b"),
+        ("make test", "Makefile", MAKEFILE_WITH_VARIABLES, "go build", "go build -v"),
         ("node test.js", "test.js", "a", "a", "b"),
         ("bash -n sum.sh", "sum.sh", "if", "if", "echo"),
         ("grep -q done ./notes.txt", "notes.txt", "todo", "todo", "done"),
@@ -319,6 +381,31 @@ fn added_markers_are_a_conflict() {
     let mut evidence = changed(&[("a.md", "a", &example)]);
     evidence.brought_in = vec![Change::of(&[("a.md", "c", "b")])];
     assert_eq!(kinds(&evidence), "conflict!");
+}
+
+/// Whether the findings still stop `ready` once the person has been told of them, and has asked to go on.
+fn stops_after_acceptance(evidence: &WorkEvidence) -> bool {
+    let mut record = WorkspaceRecord::default().inspection;
+    record.findings = inspect(evidence);
+    assert!(!record.obstacles().is_empty());
+    record.accept_findings();
+    !record.obstacles().is_empty()
+}
+
+#[test]
+fn markers_can_be_accepted_only_in_a_test_or_document_that_no_merge_touched() {
+    let cases = [
+        ("tests/test_merge.py", ONE_TEST, false),
+        ("src/merge.rs", "fn a() {}\n#[cfg(test)]\n", false),
+        ("docs/git.rst", "Git\n", false),
+        ("src/merge.py", "a\n", true),
+    ];
+    for (path, before, stops) in cases {
+        let mut evidence = changed(&[(path, before, &format!("{before}{CONFLICT}"))]);
+        assert_eq!(stops_after_acceptance(&evidence), stops, "{path}");
+        evidence.brought_in = vec![Change::of(&[(path, before, "theirs")])];
+        assert!(stops_after_acceptance(&evidence), "{path}");
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::outcome::CautionKind::ChecksWeakened;
 use crate::outcome::Finding;
 
 const FEWER_TESTS: &str = "There are fewer tests than before. Gone";
-pub const WORKFLOW_CHANGED: &str = "A CI workflow was added or changed";
+const WORKFLOW_CHANGED: &str = "A CI workflow was added or changed";
 
 pub fn findings(evidence: &WorkEvidence) -> Vec<Finding> {
     let tests = own_test_edits(&evidence.change, evidence);

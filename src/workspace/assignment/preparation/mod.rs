@@ -6,7 +6,7 @@
 mod copy;
 mod ignored;
 mod local_files;
-pub mod submodules;
+mod submodules;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -1,6 +1,6 @@
-//! Submodules in a job's worktree: making them, and telling whether they can go with it.
+//! Making the submodules of a job's worktree.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -23,46 +23,6 @@ pub fn initialise(main: &Path, worktree: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A submodule of `worktree` whose commits or stash would be lost with it, if there is one.
-pub fn holding_work(main: &Path, worktree: &Path) -> Result<Option<PathBuf>> {
-    for submodule in declared_in(worktree)? {
-        let folder = worktree.join(&submodule.path);
-        let original = main.join(&submodule.path);
-        if !folder.join(".git").exists() {
-            continue;
-        }
-        let unpushed = git::command(&folder)
-            .args([
-                "rev-list",
-                "--ignore-missing",
-                "HEAD",
-                "refs/stash",
-                "--branches",
-            ])
-            .args(["--not", "--remotes", "--"])
-            .text()?;
-        if !unpushed.is_empty() && !has_commits(&original, &unpushed)? {
-            return Ok(Some(folder));
-        }
-        if let Some(inner) = holding_work(&original, &folder)? {
-            return Ok(Some(inner));
-        }
-    }
-    Ok(None)
-}
-
-/// Whether the checkout at `root` has each of the commits, which are given one to a line.
-fn has_commits(root: &Path, commits: &str) -> Result<bool> {
-    if !root.join(".git").exists() {
-        return Ok(false);
-    }
-    let answers = git::command(root)
-        .args(["cat-file", "--batch-check"])
-        .input(commits)
-        .text()?;
-    Ok(!answers.contains("missing"))
 }
 
 fn declared_in(root: &Path) -> Result<Vec<DeclaredSubmodule>> {
