@@ -13,6 +13,9 @@ use crate::text;
 /// A new pane needs the variables with these prefixes to reach the same programs, settings and state.
 const SHARED_PREFIXES: [&str; 3] = ["HANDOFF_", "PI_", "XDG_"];
 
+/// A variable whose name ends so holds a path. That is no secret, even if a password such as `postgres` is part of it.
+const PATH_ENDINGS: [&str; 5] = ["PATH", "_BIN", "_DIR", "_DIRS", "_HOME"];
+
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// Runs `argv` in `folder` in a new pane, and says where that is.
@@ -35,8 +38,12 @@ fn shared_variables() -> Vec<String> {
         let has_prefix = SHARED_PREFIXES
             .iter()
             .any(|prefix| name.starts_with(prefix));
+        if !has_prefix && name != "PATH" {
+            continue;
+        }
+        let is_path = PATH_ENDINGS.iter().any(|ending| name.ends_with(ending));
         let assignment = format!("{name}={value}");
-        if (has_prefix || name == "PATH") && text::mask(&assignment) == assignment {
+        if is_path || text::mask(&assignment) == assignment {
             assignments.push(assignment);
         }
     }

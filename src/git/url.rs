@@ -4,10 +4,15 @@
 /// A folder has no host, and gives `None`.
 pub fn hosted(url: &str) -> Option<String> {
     let (authority, path) = split_authority(url)?;
-    let host_and_port = authority.rsplit('@').next()?;
-    let host = host_and_port.split(':').next()?;
+    let host = host_of(authority);
     let path = path.trim_matches('/').trim_end_matches(".git");
     Some(format!("{host}/{path}").to_lowercase())
+}
+
+/// The host in `user:password@host:port`.
+pub fn host_of(authority: &str) -> &str {
+    let host_and_port = authority.rsplit('@').next().unwrap_or_default();
+    host_and_port.split(':').next().unwrap_or_default()
 }
 
 fn split_authority(url: &str) -> Option<(&str, &str)> {

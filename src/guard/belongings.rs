@@ -19,6 +19,14 @@ pub struct Belongings<'a> {
     worktrees: Vec<PathBuf>,
 }
 
+/// Whose checkout of the repository a path lies in.
+enum Owner<'a> {
+    Job,
+    /// It holds the checkout's root.
+    Other(&'a Path),
+    Nobody,
+}
+
 impl<'a> Belongings<'a> {
     pub fn look(policy: &'a Policy) -> Self {
         let mut worktrees = repository::linked_worktrees(&policy.common_dir);
@@ -64,8 +72,10 @@ impl<'a> Belongings<'a> {
         if self.is_history(path) {
             return Err(not_yours(path, "is part of the repository's history"));
         }
-        if self.is_in_own_checkout(path)? {
-            return Ok(());
+        match self.owner_of(path) {
+            Owner::Job => return Ok(()),
+            Owner::Other(root) => return Err(self.another_checkout(root)),
+            Owner::Nobody => {}
         }
         let home = &self.policy.home;
         if home.is_git_config(path) {
@@ -84,8 +94,10 @@ impl<'a> Belongings<'a> {
 
     /// Judges what a git call does to the repository's worktrees. It runs in `folder`, on the worktree at `root`.
     pub fn judge_git(&self, call: &GitCall, folder: &Path, root: &Path) -> Verdict {
-        if call::changes_worktree(call) {
-            self.is_in_own_checkout(root)?;
+        if call::changes_worktree(call)
+            && let Owner::Other(root) = self.owner_of(root)
+        {
+            return Err(self.another_checkout(root));
         }
         let Some(name) = call::removed_worktree(call) else {
             return Ok(());
@@ -100,25 +112,28 @@ impl<'a> Belongings<'a> {
         Ok(())
     }
 
-    /// Whether `path` lies in one of the job's checkouts. It refuses a path in any other checkout of the repository.
-    fn is_in_own_checkout(&self, path: &Path) -> Result<bool, Denial> {
+    fn owner_of(&self, path: &Path) -> Owner<'_> {
         let holding = self.worktrees.iter().filter(|root| path.starts_with(root));
         let Some(root) = holding.max_by_key(|root| root.as_os_str().len()) else {
-            return Ok(false);
+            return Owner::Nobody;
         };
         if *root == self.policy.root || self.made_worktree(root) {
-            return Ok(true);
+            return Owner::Job;
         }
         // Git's folder usually lies in the main checkout, but all worktrees share it.
         let common_dir = &self.policy.common_dir;
         if path.starts_with(common_dir) && !root.starts_with(common_dir) {
-            return Ok(false);
+            return Owner::Nobody;
         }
-        Err(Rule::Theirs.because(format!(
+        Owner::Other(root)
+    }
+
+    fn another_checkout(&self, root: &Path) -> Denial {
+        Rule::Theirs.because(format!(
             "{} is another checkout, and its files are not this job's. Work in {}.",
             root.display(),
             self.policy.root.display()
-        )))
+        ))
     }
 
     fn made_worktree(&self, root: &Path) -> bool {

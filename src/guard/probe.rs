@@ -193,6 +193,22 @@ impl<'a> GitProbe<'a> {
         Ok(full_name.strip_prefix("refs/heads/").map(Into::into))
     }
 
+    /// The local branches that one side of a refspec names. It may hold one `*`.
+    pub fn branches_matching(&self, pattern: &str) -> Result<Vec<String>> {
+        let Some((start, end)) = pattern.split_once('*') else {
+            return Ok(Vec::from_iter(self.branch_named(pattern)?));
+        };
+        let names = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])
+            .text()?;
+        Ok(names
+            .lines()
+            .filter(|name| name.starts_with(start) && name.ends_with(end))
+            .map(Into::into)
+            .collect())
+    }
+
     /// Whether `branch` has commits that only the `doomed` branches reach, and the commit `kept` does not.
     pub fn has_commits_only_on(
         &self,

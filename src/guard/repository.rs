@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::paths;
 use crate::config;
-use crate::git::url;
+use crate::git::{git_dir_of, url};
 
 /// One repository, however its URL is spelled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,12 +56,7 @@ impl WorktreeDirs {
     }
 
     pub fn at(root: &Path) -> Option<Self> {
-        let dot_git = root.join(".git");
-        let git_dir = if dot_git.is_dir() {
-            dot_git
-        } else {
-            root.join(line_after(&dot_git, "gitdir: ")?)
-        };
+        let git_dir = git_dir_of(root)?;
         let way_to_common_dir = line_after(&git_dir.join("commondir"), "").unwrap_or_default();
         let common_dir = git_dir.join(way_to_common_dir).canonicalize().ok()?;
         Some(Self {

@@ -19,6 +19,7 @@ use super::linux::{WriteAnswer, WriteAttempt, WriteKind, WriteWatch};
 use super::policy::Policy;
 use super::setup::GuardSetup;
 use super::{journal, linux, paths, repository};
+use crate::process::os;
 
 /// The first argument that makes `handoff` the launcher.
 pub const WORD: &str = "__guard-sandbox";
@@ -111,7 +112,7 @@ fn start_confined(
 
 /// The command has left jobs in the background, whose writes need an answer for as long as they run.
 fn hand_over(watch: WriteWatch, folder: &GuardFolder) -> Result<()> {
-    Command::new(std::env::current_exe()?)
+    Command::new(os::own_program()?)
         .arg(WATCH_WORD)
         .arg(folder.path())
         .stdin(watch.into_listener())
@@ -190,11 +191,7 @@ impl WriteReferee {
 
 fn is_writing_git(pid: u32) -> bool {
     let line = linux::arguments_of(pid).unwrap_or_default();
-    let args: Vec<String> = line
-        .iter()
-        .skip(1)
-        .map(|arg| arg.to_string_lossy().into_owned())
-        .collect();
+    let args = call::lossy(line.get(1..).unwrap_or_default());
     call::writes(&GitCall::parse(&args))
 }
 

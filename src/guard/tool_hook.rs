@@ -12,6 +12,7 @@ use super::denial::{Denial, Rule, Verdict};
 use super::folder::GuardFolder;
 use super::setup::GuardSetup;
 use super::{desk, file_tools, journal, linux, sandbox, text};
+use crate::process::os;
 use crate::text::shell_words;
 
 /// The first argument that makes `handoff` the hook.
@@ -152,7 +153,7 @@ impl ToolQuestion {
             let advice = "This role has no such shell here. Use the tools that only read.";
             return Err(Rule::ReadOnly.because(advice));
         }
-        let handoff = std::env::current_exe().context("cannot find handoff's own program")?;
+        let handoff = os::own_program().context("cannot find handoff's own program")?;
         let launcher = shell_words([
             &handoff.to_string_lossy(),
             sandbox::WORD,

@@ -57,10 +57,11 @@ impl Child {
         }
         // A harness ends its tools with SIGKILL, which would leave git's lock files behind. So git is asked first, while
         // the others are frozen and cannot act on its failure.
-        let frozen = self.freeze(|process| !process.is_git());
-        self.end_those(Process::is_git);
-        self.signal(Signal::TERM);
-        thaw(&frozen);
+        let is_not_git = |process: &Process| !process.is_git();
+        sweep::hold_during(&self.bystanders, is_not_git, || {
+            self.end_those(Process::is_git);
+            self.signal(Signal::TERM);
+        });
     }
 
     pub(super) fn kill(&self) {
@@ -69,9 +70,7 @@ impl Child {
 
     /// Keeps the child and all that it started from running for as long as `pause` takes.
     pub(super) fn hold_during(&self, pause: impl FnOnce()) {
-        let frozen = self.freeze(|_| true);
-        pause();
-        thaw(&frozen);
+        sweep::hold_during(&self.bystanders, |_| true, pause);
     }
 
     /// Collects every child that has exited, adopted ones too. Gives this one's status if it is among them.
@@ -98,34 +97,11 @@ impl Child {
         });
     }
 
-    /// Stops the chosen processes, and gives them. It looks again until none is new, since one may have just forked.
-    fn freeze(&self, is_chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
-        let mut frozen: Vec<Process> = Vec::new();
-        loop {
-            let count_before = frozen.len();
-            for process in self.family() {
-                if is_chosen(&process) && !frozen.contains(&process) {
-                    process.signal(Signal::STOP);
-                    frozen.push(process);
-                }
-            }
-            if frozen.len() == count_before {
-                return frozen;
-            }
-        }
-    }
-
     fn family(&self) -> Vec<Process> {
         sweep::descendants(&self.bystanders)
     }
 
     fn signal(&self, signal: Signal) {
         let _ = kill_process(self.pid, signal);
-    }
-}
-
-fn thaw(frozen: &[Process]) {
-    for process in frozen {
-        process.signal(Signal::CONT);
     }
 }

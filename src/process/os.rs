@@ -1,9 +1,11 @@
 //! The calls that only Linux has.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -135,7 +137,7 @@ impl Process {
         Self::read(process::getpid().as_raw_pid())
     }
 
-    fn read(pid: i32) -> Option<Self> {
+    pub fn read(pid: i32) -> Option<Self> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         // The program's name stands in brackets, and may itself hold any character.
@@ -162,12 +164,14 @@ impl Process {
         self.name == "git"
     }
 
-    pub fn has_variable(&self, name: &str) -> bool {
-        let environment = fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
+    /// The value that the process started with.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let environment = fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
         let prefix = format!("{name}=");
-        environment
+        let value = environment
             .split(|&byte| byte == 0)
-            .any(|entry| entry.starts_with(prefix.as_bytes()))
+            .find_map(|entry| entry.strip_prefix(prefix.as_bytes()))?;
+        Some(OsStr::from_bytes(value).to_owned())
     }
 
     /// Signals this very process, and never a later one with its pid.

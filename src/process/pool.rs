@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, getpid, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 
-use super::child::Child;
-use super::os;
 use super::suspension::DeferredSuspension;
+use super::{os, sweep};
 
 const READ_SIZE: usize = 8 << 10;
 
@@ -94,8 +93,7 @@ impl Pool {
         }
         self.members.retain(|member| !member.pipes.is_empty());
         if DeferredSuspension::is_requested() {
-            let family = Child::new(getpid(), Vec::new(), Duration::ZERO);
-            family.hold_during(|| self.suspension.carry_out());
+            sweep::hold_during(&[], |_| true, || self.suspension.carry_out());
         }
         Ok(all)
     }

@@ -45,7 +45,9 @@ pub fn descendants(bystanders: &[Process]) -> Vec<Process> {
 pub fn end_marked(mark: &str) {
     // A runner inside the marked run would end itself.
     if std::env::var_os(mark).is_none() {
-        end(GRACE, || families(|process| process.has_variable(mark)));
+        end(GRACE, || {
+            families(|process| process.variable(mark).is_some())
+        });
     }
 }
 
@@ -69,6 +71,36 @@ pub(super) fn end(grace: Duration, mut find: impl FnMut() -> Vec<Process>) {
         }
         // The kernel tells only a parent of an exit, and most of these are not children.
         std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Keeps the chosen [`descendants`] from running for as long as `pause` takes.
+pub(super) fn hold_during(
+    bystanders: &[Process],
+    is_chosen: impl Fn(&Process) -> bool,
+    pause: impl FnOnce(),
+) {
+    let frozen = freeze(bystanders, is_chosen);
+    pause();
+    for process in frozen {
+        process.signal(Signal::CONT);
+    }
+}
+
+/// Stops the chosen processes, and gives them. It looks again until none is new, since one may have just forked.
+fn freeze(bystanders: &[Process], is_chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
+    let mut frozen: Vec<Process> = Vec::new();
+    loop {
+        let count_before = frozen.len();
+        for process in descendants(bystanders) {
+            if is_chosen(&process) && !frozen.contains(&process) {
+                process.signal(Signal::STOP);
+                frozen.push(process);
+            }
+        }
+        if frozen.len() == count_before {
+            return frozen;
+        }
     }
 }
 

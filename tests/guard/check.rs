@@ -100,6 +100,52 @@ fn it_stops_what_no_shim_would_see() {
 }
 
 #[test]
+fn files_stay_protected_after_a_command_that_sets_variables() {
+    let scene = Scene::new();
+    scene.sh("mkdir build ~/.ssh");
+    for command in [
+        "source .venv/bin/activate && rm -rf .git",
+        "if [ -f .env ]; then . ./.env; fi; rm -rf .git",
+        "source setup.sh; cd build; rm -rf ../.git",
+        ". ~/.nvm/nvm.sh; rm -rf ~/.ssh",
+        "test -n \"$CI\" || source setup.sh; bash -c 'rm -rf ~/.ssh'",
+        "unset CI; rm -rf ~/.ssh",
+        "unset $NAMES; rm -rf ~/.ssh",
+        "read -r line < README.md; rm -rf ~/.ssh",
+        "env -u CI bash -c 'rm -rf ~/.ssh'",
+    ] {
+        assert_contains(check(&scene, "builder", command).stdout, "(theirs)");
+    }
+}
+
+#[test]
+fn what_a_command_may_have_set_is_not_held_against_the_next() {
+    let scene = Scene::new();
+    for (role, command) in [
+        ("builder", "source .venv/bin/activate && rm -rf build"),
+        ("builder", "source scratch.sh; git commit -m x"),
+        (
+            "builder",
+            "source scratch.sh; git config --global user.name x",
+        ),
+        ("builder", "a=.git; source setup.sh; rm -rf $a"),
+        ("builder", "a=.git; read -r a; rm -rf $a"),
+        ("judge", "source scratch.sh; touch notes"),
+    ] {
+        check(&scene, role, command).ok();
+    }
+}
+
+#[test]
+fn a_mode_is_not_taken_for_a_path() {
+    let scene = Scene::new();
+    check(&scene, "judge", "mkdir -m 700 \"$TMPDIR/x\"").ok();
+    for command in ["mkdir -m 700 x", "touch -m x"] {
+        assert_contains(check(&scene, "judge", command).stdout, "(read-only)");
+    }
+}
+
+#[test]
 fn it_reads_finds_expression_as_find_does() {
     let scene = Scene::new();
     for command in [

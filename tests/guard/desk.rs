@@ -95,3 +95,25 @@ fn a_desk_asks_once_for_each_action_and_never_about_what_is_always_blocked() {
     );
     assert_eq!(asked[0]["command"], "git commit --allow-empty -m refused");
 }
+
+#[test]
+fn a_detached_desk_keeps_a_path_that_holds_a_passwords_word() {
+    let mut scene = Scene::new();
+    scene.program(
+        "herdr",
+        r#"printf '%s\n' "$@" >> ~/herdr; echo '{"result":{"root_pane":{"pane_id":"w1:p1"}}}'"#,
+    );
+    let path = format!("{}:/usr/lib/postgresql/bin", scene.sh("echo $PATH"));
+    let state = scene.root.join("postgres-state");
+    scene
+        .set("HERDR_ENV", "1")
+        .set("PGPASSWORD", "postgres")
+        .set("PATH", &path)
+        .set("HANDOFF_STATE_DIR", &state)
+        .set("PI_LOGIN", "me:postgres");
+    scene.handoff(&["desk", "--detach"]).ok();
+    let calls = scene.read("../home/herdr");
+    assert_contains(&calls, &format!("PATH={path}\n"));
+    assert_contains(&calls, &format!("HANDOFF_STATE_DIR={}\n", state.display()));
+    assert!(!calls.contains("PI_LOGIN"), "{calls}");
+}

@@ -180,3 +180,25 @@ fn a_read_only_roles_temp_folder_goes_with_the_call_or_after_a_kill_with_the_nex
         "{own} {left}"
     );
 }
+
+#[test]
+fn a_read_only_shell_outlasts_an_upgrade() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "judge");
+    // A hard link needs the file system of the build.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let installed = folder.path().join("handoff");
+    std::fs::hard_link(HANDOFF, &installed).unwrap();
+    let (stdin, mut questions) = std::io::pipe().unwrap();
+    let mut hook = scene.command(&installed);
+    let hook = Running::start(hook.arg("__guard-hook").arg(&agent.folder).stdin(stdin));
+
+    std::fs::remove_file(&installed).unwrap();
+    std::fs::hard_link(HANDOFF, &installed).unwrap();
+    let question = json!({"tool": "bash", "input": {"command": "echo alive"}, "cwd": scene.repo});
+    serde_json::to_writer(&mut questions, &question).unwrap();
+    drop(questions);
+
+    let answer = hook.wait().json();
+    assert_eq!(scene.sh(answer["command"].as_str().unwrap()), "alive");
+}

@@ -92,10 +92,14 @@ fn wrappers_that_hand_back_to_the_shim_do_not_loop() {
         "git",
         "echo >> ~/wrapped; PATH=${PATH/${0%/*}:/} exec git \"$@\"",
     );
+    scene.program("bd", "git branch --show-current");
     let agent = Guarded::role(&scene, "builder");
     assert_contains(agent.allows("gh --version"), "gh version");
-    assert_eq!(
-        agent.allows("rm ~/wrapped; git branch --show-current; wc -l < ~/wrapped"),
-        "feature\n1"
-    );
+    assert_contains(agent.allows("git --version"), "git version");
+    for command in ["git branch --show-current", "bd list"] {
+        assert_eq!(
+            agent.allows(&format!("rm ~/wrapped; {command}; wc -l < ~/wrapped")),
+            "feature\n1"
+        );
+    }
 }

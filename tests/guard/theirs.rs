@@ -73,28 +73,52 @@ fn an_unmerged_branch_of_the_persons_keeps_its_commits() {
         "git checkout -B idea",
         "git switch -C idea main",
         "git update-ref -d refs/heads/idea",
+        "git fetch origin +main:idea",
+        "git fetch -f origin main:refs/heads/idea",
+        "git fetch -f origin idea:idea",
+        "git fetch origin '+refs/heads/*:refs/heads/*'",
         "git branch -m idea renamed; git branch -D renamed || { git branch -m renamed idea; false; }",
     ] {
         agent.blocks("theirs", command);
     }
     assert_eq!(scene.sh("git rev-parse idea twin"), before);
+    agent.allows("git fetch -qf; git fetch -q origin +main:merged +main:fresh");
     agent.allows("git branch -qD merged twin2; git branch -f idea idea");
+}
+
+#[test]
+fn a_call_that_makes_no_branch_claims_no_name() {
+    let scene = Scene::new();
+    let agent = Guarded::role(&scene, "autopilot");
+    agent.allows(
+        "! git checkout one; ! git switch -c two missing; ! git fetch origin missing:three",
+    );
+    agent.allows("git checkout README.md");
+    for name in ["one", "two", "three", "README.md"] {
+        scene.sh(&format!(
+            "git branch {name} $(git commit-tree -m {name} HEAD:)"
+        ));
+        agent.blocks("theirs", &format!("git branch -D {name}"));
+    }
 }
 
 #[test]
 fn a_job_may_delete_the_branches_and_worktrees_that_it_made() {
     let scene = Scene::new();
+    scene.sh("git push -q origin HEAD:shared");
     let agent = Guarded::role(&scene, "autopilot");
-    for make in [
-        "git checkout -qb try",
-        "git switch -qc try",
-        "git branch try; git switch -q try",
-        "git switch -qc first; git branch -m try",
+    for (name, make) in [
+        ("a", "git checkout -qb a"),
+        ("b", "git switch -qc b"),
+        ("c", "git branch c; git switch -q c"),
+        ("d", "git switch -qc first; git branch -m d"),
+        ("e", "git fetch -q origin +main:e; git switch -q e"),
+        ("shared", "git checkout -q shared"),
     ] {
         agent.allows(&format!(
-            "{make}; git commit -q --allow-empty -m try; git switch -q feature"
+            "{make}; git commit -q --allow-empty -m {name}; git switch -q feature"
         ));
-        agent.allows("git branch -qD try");
+        agent.allows(&format!("git branch -qD {name}"));
     }
     agent.allows(
         "git worktree add -q ../base; cd ../base; git commit -q --allow-empty -m x; touch a",

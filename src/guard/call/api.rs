@@ -9,6 +9,7 @@ use super::github_change::GithubChange;
 use super::graphql;
 use super::options::Grammar;
 use super::words::{UNKNOWN, among};
+use crate::git::url::host_of;
 use crate::guard::protected::ProtectedBranches;
 
 const GH_API: Grammar = Grammar(
@@ -175,8 +176,7 @@ impl ApiRequest {
 fn may_be_github(url: &str) -> bool {
     let after_scheme = url.rsplit("://").next().unwrap_or_default();
     let authority = after_scheme.split('/').next().unwrap_or_default();
-    let host_and_port = authority.rsplit('@').next().unwrap_or_default();
-    let host = host_and_port.split(':').next().unwrap_or_default();
+    let host = host_of(authority);
     host.contains("github") || host.contains(UNKNOWN) || url.contains("/api/v3/")
 }
 

@@ -43,8 +43,9 @@ pub enum GitAction {
         heads: Vec<String>,
         options_end: usize,
     },
-    /// It makes no commit itself. The merge or rebase that git starts for it is judged in turn.
-    Pull {
+    /// It makes no commit itself, so only its hooks matter: a merge that only stages or fast-forwards, or a pull, whose
+    /// merge or rebase is judged in turn.
+    RunsHooksOnly {
         skips_hooks: bool,
     },
     /// It makes a commit that is on no branch.
@@ -86,7 +87,7 @@ impl GitAction {
     pub fn runs_hooks(&self) -> bool {
         matches!(
             self,
-            Self::Commit { .. } | Self::Merge { .. } | Self::Pull { .. } | Self::Push(_)
+            Self::Commit { .. } | Self::Merge { .. } | Self::RunsHooksOnly { .. } | Self::Push(_)
         )
     }
 
@@ -94,7 +95,7 @@ impl GitAction {
         match self {
             Self::Commit { skips_hooks }
             | Self::Merge { skips_hooks, .. }
-            | Self::Pull { skips_hooks } => *skips_hooks,
+            | Self::RunsHooksOnly { skips_hooks } => *skips_hooks,
             Self::Push(push) => push.skips_hooks,
             _ => false,
         }
@@ -153,7 +154,7 @@ fn merge(options: &ParsedOptions) -> GitAction {
         || options.negates("commit")
         || fast_forward == Some(("ff-only", true));
     if makes_no_commit && skips_hooks {
-        return GitAction::Pull { skips_hooks };
+        return GitAction::RunsHooksOnly { skips_hooks };
     }
     if makes_no_commit {
         return GitAction::Other;
@@ -177,7 +178,7 @@ fn merge(options: &ParsedOptions) -> GitAction {
 }
 
 fn pull(options: &ParsedOptions) -> GitAction {
-    GitAction::Pull {
+    GitAction::RunsHooksOnly {
         skips_hooks: options.negates("verify"),
     }
 }

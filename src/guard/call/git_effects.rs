@@ -11,6 +11,10 @@ const BRANCH: Grammar = Grammar(
     "d|delete f|force m|move c|copy r|remotes u|set-upstream-to= unset-upstream edit-description t|track?",
 );
 const CHECKOUT: Grammar = Grammar("b= B= orphan= conflict= pathspec-from-file= t|track?");
+const FETCH: Grammar = Grammar(
+    "f|force p|prune depth= deepen= shallow-since= shallow-exclude= filter= refmap= upload-pack= negotiation-tip= \
+     j|jobs= o|server-option=",
+);
 const SWITCH: Grammar = Grammar("c|create= C|force-create= force orphan= conflict= t|track?");
 const WORKTREE: Grammar = Grammar("b= B= reason= expire= f|force");
 
@@ -20,6 +24,8 @@ pub enum BranchEdit<'a> {
     Create(&'a str),
     /// It makes the branch, or takes the one that is there to `start`.
     Reset { name: &'a str, start: &'a str },
+    /// It makes the branches that this pattern names, or replaces them with whatever a remote has.
+    Overwrite(&'a str),
     /// With no `old` name it renames the branch that is checked out.
     Rename { old: Option<&'a str>, new: &'a str },
     /// It deletes the branch, merged or not.
@@ -40,7 +46,7 @@ pub fn changes_worktree(call: &GitCall) -> bool {
 pub fn can_discard_work(call: &GitCall) -> bool {
     match call.name {
         "commit" => Grammar("amend").parse(call.args).has("amend"),
-        "branch" | "update-ref" => branch_edits(call)
+        "branch" | "fetch" | "update-ref" => branch_edits(call)
             .iter()
             .any(|edit| !matches!(edit, BranchEdit::Create(_))),
         "filter-branch" | "filter-repo" | "read-tree" => true,
@@ -96,7 +102,7 @@ pub fn branch_edits<'a>(call: &GitCall<'a>) -> Vec<BranchEdit<'a>> {
     }
     let edit = match call.name {
         "branch" => return by_branch(&BRANCH.parse(call.args)),
-        "fetch" => return by_fetch(call.args),
+        "fetch" => return by_fetch(&FETCH.parse(call.args)),
         "checkout" => by_checkout(&CHECKOUT.parse(call.args), "b", "B"),
         "switch" => by_checkout(&SWITCH.parse(call.args), "create", "force-create"),
         "worktree" => by_worktree(&WORKTREE.parse(call.args)),
@@ -189,14 +195,22 @@ fn by_update_ref<'a>(options: &ParsedOptions<'a>) -> Option<BranchEdit<'a>> {
     Some(BranchEdit::Reset { name, start })
 }
 
-fn by_fetch(args: &[String]) -> Vec<BranchEdit<'_>> {
+fn by_fetch<'a>(options: &ParsedOptions<'a>) -> Vec<BranchEdit<'a>> {
     let mut edits = Vec::new();
-    for refspec in Grammar("").parse(args).operands.iter().skip(1) {
-        if let Some((_, target)) = refspec.split_once(':') {
-            let name = target.trim_start_matches("refs/heads/");
-            if !name.starts_with("refs/") {
-                edits.push(BranchEdit::Create(name));
-            }
+    for refspec in options.operands.iter().skip(1) {
+        let Some((_, target)) = refspec.split_once(':') else {
+            continue;
+        };
+        let name = target.trim_start_matches("refs/heads/");
+        if name.starts_with("refs/") {
+            continue;
+        }
+        let forces = options.has("force") || refspec.starts_with('+');
+        let prunes = options.has("prune") && name.contains('*');
+        if forces || prunes {
+            edits.push(BranchEdit::Overwrite(name));
+        } else {
+            edits.push(BranchEdit::Create(name));
         }
     }
     edits
@@ -215,13 +229,15 @@ mod tests {
         let discarding = "reset --hard, -C sub checkout ., restore a, clean -fd, stash, stash drop, rm -f a, mv -f a b, \
             rebase --abort, merge --abort, pull, read-tree HEAD, checkout-index -af, apply -R x, commit --amend, \
             branch -D a, branch -f a b, branch -M a, update-ref -d refs/heads/a, worktree remove a, switch -f a, \
-            submodule update, submodule deinit -f a, sparse-checkout set a, reflog expire --all";
+            submodule update, submodule deinit -f a, sparse-checkout set a, reflog expire --all, fetch -f origin a:b, \
+            fetch origin +a:b, fetch -p origin refs/heads/*:refs/heads/*";
         for line in discarding.split(", ") {
             assert!(discards(line), "{line}");
         }
         let harmless = "status, diff, log, add -A, commit -m x, fetch, push, stash list, stash show -p, clean -n, \
             apply --check x, branch, branch new, branch -d a, worktree list, worktree add a, submodule status, \
-            reset --help, reflog";
+            reset --help, reflog, fetch -f, fetch -p origin a:b, fetch origin +a:refs/remotes/origin/a, \
+            fetch -f --depth 1 git@host:app a";
         for line in harmless.split(", ") {
             assert!(!discards(line), "{line}");
         }

@@ -30,4 +30,4 @@ pub use options::{Grammar, ParsedOptions};
 pub use publish::publishes;
 pub use push::PushRequest;
 pub use stash::StashCall;
-pub use words::{UNKNOWN, UNKNOWN_WORD, VariableLookup, among};
+pub use words::{UNKNOWN, UNKNOWN_WORD, VariableLookup, among, lossy};

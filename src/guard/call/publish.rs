@@ -1,6 +1,6 @@
 //! The commands that publish to a package registry.
 
-use super::options::{Grammar, ParsedOptions};
+use super::options::Grammar;
 use super::words::among;
 
 /// Programs, and the words after them that publish.
@@ -44,35 +44,44 @@ const RUNNERS: [(&str, &str); 5] = [
 /// The options of all these programs that take a value and may come before the verb.
 const OPTIONS: Grammar = Grammar(
     "C|dir= cwd= prefix= directory= project= F|filter= workspace= workspaces registry= userconfig= config= color= \
-     package= from= with= context= loglevel= tag= access= otp= Z= n|dry-run",
+     package= from= with= context= loglevel= tag= access= otp= Z= D? P?",
 );
+
+/// Programs, and their short form of `--dry-run`. To others the same letter means something else, such as "no prompt".
+const SHORT_DRY_RUNS: [(&str, &str); 3] = [
+    ("cargo dart flutter rake setup.py", "-n"),
+    ("gradle gradlew", "-m"),
+    ("semantic-release", "-d"),
+];
 
 /// Whether the command publishes, other than as a dry run.
 pub fn publishes(program: &str, args: &[String]) -> bool {
     if program.starts_with("python") {
         return python_publishes(args);
     }
+    publisher(program, args).is_some_and(|publisher| !only_looks(publisher, args))
+}
+
+/// The program that is told to publish. It may be one that `program` runs.
+fn publisher<'a>(program: &'a str, args: &'a [String]) -> Option<&'a str> {
     let options = OPTIONS.parse(args);
-    if options.has("h help version") || is_dry_run(&options) {
-        return false;
-    }
     if among(program, "docker podman") && options.has("push") {
-        return true;
+        return Some(program);
     }
     // In `npm -w app publish` the letter takes a value, which it does not for pnpm.
     let mut words = options.operands.clone();
     if program == "npm" && options.has("w") && words.len() > 1 && words[0] != "run" {
-        return words[..2].contains(&"publish");
+        return words[..2].contains(&"publish").then_some(program);
     }
     // Cargo takes a toolchain before the verb.
     words.retain(|word| !word.starts_with('+'));
-    words_publish(program, &words)
+    publisher_in_words(program, &words)
 }
 
-fn words_publish<'a>(mut program: &'a str, mut words: &'a [&'a str]) -> bool {
+fn publisher_in_words<'a>(mut program: &'a str, mut words: &[&'a str]) -> Option<&'a str> {
     loop {
         if is_publishing_verb(program, words) {
-            return true;
+            return Some(program);
         }
         if let ("yarn", ["workspace" | "workspaces", _, rest @ ..]) = (program, words) {
             words = rest;
@@ -80,10 +89,8 @@ fn words_publish<'a>(mut program: &'a str, mut words: &'a [&'a str]) -> bool {
         }
         let inner = RUNNERS
             .iter()
-            .find_map(|(programs, verb)| after_verb(program, words, programs, verb));
-        let Some([next, rest @ ..]) = inner else {
-            return false;
-        };
+            .find_map(|(programs, verb)| after_verb(program, words, programs, verb))?;
+        let (next, rest) = inner.split_first()?;
         program = package_name(next);
         words = rest;
     }
@@ -100,12 +107,12 @@ fn is_publishing_verb(program: &str, words: &[&str]) -> bool {
 }
 
 /// The words that follow `verb`, if the command is one of `programs` with that verb.
-fn after_verb<'a>(
+fn after_verb<'a, 'word>(
     program: &str,
-    words: &'a [&'a str],
+    words: &'a [&'word str],
     programs: &str,
     verb: &'static str,
-) -> Option<&'a [&'a str]> {
+) -> Option<&'a [&'word str]> {
     if !among(program, programs) {
         return None;
     }
@@ -119,14 +126,27 @@ fn python_publishes(args: &[String]) -> bool {
             publishes(module, rest)
         }
         [script, rest @ ..] if script.ends_with("setup.py") => {
-            rest.iter().any(|arg| arg == "upload") && !is_dry_run(&OPTIONS.parse(rest))
+            rest.iter().any(|arg| arg == "upload") && !only_looks("setup.py", rest)
         }
         _ => false,
     }
 }
 
-fn is_dry_run(options: &ParsedOptions) -> bool {
-    options.has("dry-run dryRun") && options.value("dry-run") != Some("false")
+/// Whether the arguments ask for help or a dry run. Each word is read by itself, since these programs agree neither on
+/// which options take a value nor on whether `-ntp` is three options.
+fn only_looks(program: &str, args: &[String]) -> bool {
+    let has_word = |word: &str| args.iter().any(|arg| arg == word);
+    let has_short_dry_run = SHORT_DRY_RUNS
+        .iter()
+        .any(|(programs, word)| among(program, programs) && has_word(word));
+    if has_short_dry_run || has_word("-h") {
+        return true;
+    }
+    let mut long_words = args.to_vec();
+    long_words.retain(|word| word.starts_with("--"));
+    let options = Grammar("dry-run").parse(&long_words);
+    let is_dry_run = options.has("dry-run dryRun") && options.value("dry-run") != Some("false");
+    is_dry_run || options.has("help version")
 }
 
 /// `@vscode/vsce@3` is run as `vsce`.
@@ -165,7 +185,10 @@ mod tests {
             twine upload dist/a, python3 -m twine upload dist/a, uv run twine upload a, uvx twine upload a, \
             python setup.py sdist upload, poetry publish --build, gem push a.gem, bundle exec rake release, \
             dotnet nuget push a, mvn -q clean deploy, gradlew :lib:publish, docker push a/b, \
-            docker buildx build --push ., dart pub publish -f, mix hex.publish";
+            docker buildx build --push ., dart pub publish -f, mix hex.publish, \
+            npm publish --dry-run --no-dry-run, cargo publish --workspace, mvn deploy -Dmaven.test.skip=true, \
+            mvn -B -ntp deploy, mvn deploy -Dhost=x, mvn -Drevision=1.0-RC deploy, gradlew publish -Pversion=1.2, \
+            poetry publish --build -n, hatch publish -n, uv run hatch publish -n";
         for line in lines.split(", ") {
             assert!(line_publishes(line), "{line}");
         }
@@ -177,7 +200,9 @@ mod tests {
             npm run publish:check, npm install publish, npm -w app run publish, npm test -- publish, \
             cargo test publish, npx semantic-release --dry-run, twine check dist/a, python -m pytest upload, \
             python setup.py sdist, gradlew publishToMavenLocal, mvn install, docker build -t push ., yarn, \
-            yarn test publish, dotnet publish, echo npm publish";
+            yarn test publish, dotnet publish, echo npm publish, cargo publish --workspace --dry-run, \
+            cargo publish --workspace --help, cargo publish -h, bundle exec rake release -n, dart pub publish -n, \
+            gradlew publish -m, npx semantic-release -d, python setup.py -n upload";
         for line in lines.split(", ") {
             assert!(!line_publishes(line), "{line}");
         }

@@ -19,6 +19,7 @@ use rustix::process::{Pid, PidfdFlags, pidfd_open};
 pub use self::landlock::{LandlockSupport, confine_writes, sandbox_available};
 pub use self::write_calls::WriteKind;
 pub use self::write_watch::{WriteAnswer, WriteAttempt, WriteWatch};
+use crate::process::os::Process;
 
 // The shim starts for every git call, and loading `libgcc_s` costs about 0.1 ms. This links the unwinder in.
 #[cfg(all(target_env = "gnu", not(target_feature = "crt-static")))]
@@ -32,23 +33,9 @@ pub fn started_as() -> &'static Path {
 
 /// The PATH that each process above this one started with, nearest first.
 pub fn ancestors_paths() -> impl Iterator<Item = OsString> {
-    std::iter::successors(Some(parent_id()), |&pid| parent_of(pid)).filter_map(path_of)
-}
-
-fn parent_of(pid: u32) -> Option<u32> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    // The fields after the program's name are the state and then the parent.
-    let (_, fields) = stat.rsplit_once(") ")?;
-    fields.split(' ').nth(1)?.parse().ok()
-}
-
-fn path_of(pid: u32) -> Option<OsString> {
-    let variables = fs::read(format!("/proc/{pid}/environ")).ok()?;
-    let path = variables
-        .split(|&byte| byte == 0)
-        .find_map(|variable| variable.strip_prefix(b"PATH="))?;
-    Some(OsStr::from_bytes(path).to_owned())
+    let parent = Process::read(parent_id().cast_signed());
+    std::iter::successors(parent, |process| Process::read(process.parent))
+        .filter_map(|process| process.variable("PATH"))
 }
 
 /// The program that the process which started this one runs.

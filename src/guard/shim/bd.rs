@@ -5,10 +5,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use super::arguments::lossy;
 use super::callers::Callers;
 use super::sent_files::SentFiles;
-use crate::guard::call::among;
+use crate::guard::call::{among, lossy};
 use crate::guard::folder::real_programs;
 use crate::guard::sent;
 use crate::guard::setup::GuardSetup;
@@ -18,9 +17,9 @@ const FILE_OPTIONS: &str = "-f --file --body-file --design-file";
 
 pub fn bd(setup: &GuardSetup, args: &[OsString]) -> Result<ExitCode> {
     let callers = Callers::inherited()?;
-    // A wrapper that hands back to the shim gets the next bd, not itself.
-    let depth = callers.names().take_while(|&name| name == "bd").count();
-    let program = real_programs("bd").take(depth + 1).last();
+    let program = real_programs("bd")
+        .take(callers.wrappers_of("bd") + 1)
+        .last();
     let mut real = Command::new(program.context("`bd` is not on PATH")?);
     let mut texts = lossy(args);
     if texts.iter().any(|word| among(word, WRITING_COMMANDS)) {

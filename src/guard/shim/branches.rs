@@ -7,6 +7,21 @@ use crate::guard::denial::{Rule, Verdict};
 use crate::guard::inventory::{JobInventory, JobMade};
 use crate::guard::probe::GitProbe;
 
+/// A branch that is not there yet, and that a call may make.
+pub struct NewBranch<'a> {
+    name: String,
+    inventory: &'a JobInventory,
+}
+
+impl NewBranch<'_> {
+    /// This comes once git has ended. A call that made no branch must not claim a name that the person may use later.
+    pub fn note_if_made(self, probe: &GitProbe) {
+        if let Ok(Some(name)) = probe.branch_named(&self.name) {
+            self.inventory.note(&JobMade::Branch(name));
+        }
+    }
+}
+
 pub fn judge(edits: &[BranchEdit], inventory: &JobInventory, probe: &GitProbe) -> Verdict {
     // The branches of one call cannot vouch for each other.
     let mut doomed = Vec::new();
@@ -18,6 +33,12 @@ pub fn judge(edits: &[BranchEdit], inventory: &JobInventory, probe: &GitProbe) -
             BranchEdit::Reset { name, start } if probe.branch()?.as_deref() != Some(name) => {
                 doomed.extend(probe.branch_named(name)?);
                 kept = probe.commit_id(start)?;
+            }
+            BranchEdit::Overwrite(pattern) => {
+                let mut names = probe.branches_matching(pattern)?;
+                let checked_out = probe.branch()?;
+                names.retain(|name| Some(name) != checked_out.as_ref());
+                doomed.extend(names);
             }
             _ => {}
         }
@@ -34,12 +55,11 @@ pub fn judge(edits: &[BranchEdit], inventory: &JobInventory, probe: &GitProbe) -
     Ok(())
 }
 
-/// The branches that the call is about to make.
-pub fn made(
+pub fn about_to_be_made<'a>(
     edits: &[BranchEdit],
-    inventory: &JobInventory,
+    inventory: &'a JobInventory,
     probe: &GitProbe,
-) -> Result<Vec<JobMade>> {
+) -> Result<Vec<NewBranch<'a>>> {
     let mut made = Vec::new();
     // A branch that is only renamed stays whose it was.
     if let Some(&BranchEdit::Rename { old, new }) = edits.last() {
@@ -48,15 +68,23 @@ pub fn made(
             None => probe.branch()?.unwrap_or_default(),
         };
         if inventory.has(&JobMade::Branch(old)) && probe.branch_named(new)?.is_none() {
-            made.push(JobMade::Branch(new.into()));
+            made.push(NewBranch {
+                name: new.into(),
+                inventory,
+            });
         }
         return Ok(made);
     }
     for edit in edits {
-        if let BranchEdit::Create(name) | BranchEdit::Reset { name, .. } = *edit
+        if let BranchEdit::Create(name)
+        | BranchEdit::Reset { name, .. }
+        | BranchEdit::Overwrite(name) = *edit
             && probe.branch_named(name)?.is_none()
         {
-            made.push(JobMade::Branch(name.into()));
+            made.push(NewBranch {
+                name: name.into(),
+                inventory,
+            });
         }
     }
     Ok(made)

@@ -23,7 +23,7 @@ impl Callers {
         Ok(Self(callers))
     }
 
-    /// Each caller's name, nearest first. It is `gh`, `bd` or a subcommand of git.
+    /// Each caller's name, nearest first. It is `gh`, `bd`, a subcommand of git, or `git` for a call that has none.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.split_whitespace().rev()
     }
@@ -34,6 +34,16 @@ impl Callers {
 
     pub fn includes(&self, name: &str) -> bool {
         self.names().any(|caller| caller == name)
+    }
+
+    pub fn includes_git(&self) -> bool {
+        self.names().any(|caller| caller != "gh" && caller != "bd")
+    }
+
+    /// How many wrappers of `program` have just handed back to the shim. That many copies on PATH are passed over, so
+    /// that a wrapper gets the next one and not itself.
+    pub fn wrappers_of(&self, program: &str) -> usize {
+        self.names().take_while(|&name| name == program).count()
     }
 
     /// Has the children of `command` take `name` for their nearest caller.

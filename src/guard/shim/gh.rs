@@ -7,11 +7,11 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::arguments::{command_line, lossy};
+use super::arguments::command_line;
 use super::ask::ask;
 use super::callers::Callers;
 use super::sent_files::SentFiles;
-use crate::guard::call::{GhCall, GithubChange};
+use crate::guard::call::{GhCall, GithubChange, lossy};
 use crate::guard::denial::{Rule, Verdict};
 use crate::guard::setup::GuardSetup;
 use crate::guard::{journal, sent};
@@ -19,9 +19,7 @@ use crate::{config, text};
 
 pub fn gh(setup: &GuardSetup, args: &[OsString]) -> Result<ExitCode> {
     let callers = Callers::inherited()?;
-    // A wrapper that hands back to the shim gets the next gh, not itself.
-    let depth = callers.names().take_while(|&name| name == "gh").count();
-    let program = setup.gh.get(depth).or(setup.gh.last());
+    let program = setup.gh.get(callers.wrappers_of("gh")).or(setup.gh.last());
     let mut real = Command::new(program.context("gh was not on PATH when the run began")?);
     let typed = lossy(args);
     match judge(setup, &typed, &mut real) {

@@ -7,11 +7,10 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::arguments::lossy;
 use super::callers::Callers;
 use super::git_judge::{self, Afterwards, AllowedGit};
 use super::stray;
-use crate::guard::call::{self, GitCall, among};
+use crate::guard::call::{self, GitCall, among, lossy};
 use crate::guard::inventory::JobMade;
 use crate::guard::probe::GitProbe;
 use crate::guard::setup::GuardSetup;
@@ -35,7 +34,11 @@ pub fn git(setup: &GuardSetup, args: Vec<OsString>) -> Result<ExitCode> {
     {
         return Ok(code);
     }
-    let AllowedGit { args, afterwards } = match git_judge::judge(setup, &callers, args, &mut real) {
+    let AllowedGit {
+        args,
+        afterwards,
+        new_branches,
+    } = match git_judge::judge(setup, &callers, args, &mut real) {
         Ok(allowed) => allowed,
         Err(halt) => return Ok(halt.report(setup, &typed)),
     };
@@ -50,16 +53,21 @@ pub fn git(setup: &GuardSetup, args: Vec<OsString>) -> Result<ExitCode> {
     }
     real.args(rest);
     set_variables(setup, &call, &mut real);
-    if let Afterwards::Nothing = afterwards {
-        return callers.exec(call.name, &mut real);
+    let name = if call.name.is_empty() {
+        "git"
+    } else {
+        call.name
+    };
+    if matches!(afterwards, Afterwards::Nothing) && new_branches.is_empty() {
+        return callers.exec(name, &mut real);
     }
-    callers.hand_on(call.name, &mut real);
-    run_and_note(
-        setup,
-        &GitProbe::new(setup, globals),
-        &afterwards,
-        &mut real,
-    )
+    callers.hand_on(name, &mut real);
+    let probe = GitProbe::new(setup, globals);
+    let code = run_and_note(setup, &probe, &afterwards, &mut real)?;
+    for branch in new_branches {
+        branch.note_if_made(&probe);
+    }
+    Ok(code)
 }
 
 fn real_git(setup: &GuardSetup, callers: &Callers) -> PathBuf {
@@ -70,10 +78,10 @@ fn real_git(setup: &GuardSetup, callers: &Callers) -> PathBuf {
         return parent;
     }
     // The user's git may be a wrapper that hands back to the shim, and then git itself must follow.
-    if callers.names().all(|name| name == "gh") {
-        setup.git.clone()
-    } else {
+    if callers.includes_git() {
         setup.plain_git()
+    } else {
+        setup.git.clone()
     }
 }
 

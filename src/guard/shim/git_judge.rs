@@ -5,13 +5,14 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-use super::arguments::{command_line, lossy};
+use super::arguments::command_line;
 use super::ask::ask;
+use super::branches::NewBranch;
 use super::callers::Callers;
 use super::halt::GitHalt;
 use super::live_call::{CallNeeds, LiveGitCall};
 use super::stash::HeldStash;
-use crate::guard::call::{GitAction, GitCall, StashCall};
+use crate::guard::call::{GitAction, GitCall, StashCall, lossy};
 use crate::guard::denial::Rule;
 use crate::guard::lines;
 use crate::guard::probe::GitProbe;
@@ -20,10 +21,11 @@ use crate::process;
 
 const LONGEST_ALIAS_CHAIN: usize = 20;
 
-pub struct AllowedGit {
+pub struct AllowedGit<'a> {
     /// The arguments to make the call with.
     pub args: Vec<OsString>,
     pub afterwards: Afterwards,
+    pub new_branches: Vec<NewBranch<'a>>,
 }
 
 /// What can only be noted in the job's inventory once git has ended.
@@ -34,12 +36,12 @@ pub enum Afterwards {
 }
 
 /// A person's yes is handed on to `real`.
-pub fn judge(
-    setup: &GuardSetup,
+pub fn judge<'a>(
+    setup: &'a GuardSetup,
     callers: &Callers,
     args: Vec<OsString>,
     real: &mut Command,
-) -> Result<AllowedGit, GitHalt> {
+) -> Result<AllowedGit<'a>, GitHalt> {
     let args = expand_aliases(setup, args)?;
     let words = lossy(&args);
     let call = GitCall::parse(&words);
@@ -96,9 +98,11 @@ pub fn judge(
             let _ = lines::append(&policy.folder.pushes(), &reference);
         }
     }
+    let mut new_branches = Vec::new();
     for policy in setup.policies() {
         live.await_checkpoint(policy)?;
-        live.note_what_it_makes(policy)?;
+        live.note_new_worktree(policy)?;
+        new_branches.extend(live.new_branches(policy)?);
     }
     let mut allowed = args.clone();
     if let Some(at) = fast_forward_at {
@@ -120,6 +124,7 @@ pub fn judge(
     Ok(AllowedGit {
         args: allowed,
         afterwards,
+        new_branches,
     })
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::branches::NewBranch;
 use super::callers::Callers;
 use super::halt::GitHalt;
 use super::stash::HeldStash;
@@ -178,17 +179,19 @@ impl LiveGitCall<'_> {
         )
     }
 
-    /// Notes the branches and the worktree that the call is about to make.
-    pub fn note_what_it_makes(&self, policy: &Policy) -> Result<()> {
+    pub fn new_branches<'a>(&self, policy: &'a Policy) -> Result<Vec<NewBranch<'a>>> {
         let edits = call::branch_edits(&self.call);
-        let worktree = call::new_worktree(&self.call);
-        if (edits.is_empty() && worktree.is_none()) || !self.runs_in(policy)? {
-            return Ok(());
+        if edits.is_empty() || !self.runs_in(policy)? {
+            return Ok(Vec::new());
         }
-        for branch in branches::made(&edits, &policy.inventory, &self.probe)? {
-            policy.inventory.note(&branch);
-        }
-        if let Some(path) = worktree {
+        branches::about_to_be_made(&edits, &policy.inventory, &self.probe)
+    }
+
+    /// Notes the worktree that the call is about to make. That cannot wait, since git fills it with calls of its own.
+    pub fn note_new_worktree(&self, policy: &Policy) -> Result<()> {
+        if let Some(path) = call::new_worktree(&self.call)
+            && self.runs_in(policy)?
+        {
             let root = paths::resolve(&self.folder()?.join(path));
             // Git refuses a folder that holds anything, and so the call cannot claim one.
             if paths::entries(&root).is_empty() {

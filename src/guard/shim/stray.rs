@@ -5,11 +5,11 @@ use std::{env, io};
 
 use anyhow::{Context, Result};
 
-use super::arguments::{command_line, lossy};
+use super::arguments::command_line;
 use super::callers::Callers;
 use super::git_judge;
 use crate::git::LOCATION_VARIABLES;
-use crate::guard::call::{GitCall, among};
+use crate::guard::call::{GitCall, among, lossy};
 use crate::guard::probe::GitProbe;
 use crate::guard::setup::GuardSetup;
 use crate::guard::{linux, trace, tripwire};

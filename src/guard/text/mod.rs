@@ -3,6 +3,7 @@
 
 mod find;
 mod mentions;
+mod place;
 mod programs;
 mod shell;
 mod syntax;

@@ -1,8 +1,9 @@
 //! Puts one program of a script before the policy.
 
 use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::place::Place;
 use super::shell::ShellState;
 use super::tree::FileEffect;
 use super::writers;
@@ -22,7 +23,8 @@ const KEEP_THE_BRANCH: &str =
 
 pub struct ProgramJudge<'a> {
     policy: &'a Policy,
-    /// The branch that is checked out, for as long as that is known.
+    /// The branch that is checked out, for as long as that is known. Only `handoff guard check` sets it. In a run the
+    /// shim asks git instead.
     branch: Option<String>,
     /// Whether a folder in the checkout may have become a repository of its own.
     made_repository: bool,
@@ -109,9 +111,9 @@ impl<'a> ProgramJudge<'a> {
         }
         if self.policy.is_read_only()
             && let Some(start) = known_start(path)
-            && let Some(place) = shell.locate(start)
+            && let Some(place) = shell.place(start).known()
         {
-            Rule::ReadOnly.forbids(self.is_in_repository(&place))?;
+            Rule::ReadOnly.forbids(self.is_in_repository(place))?;
         }
         if effect == FileEffect::Touch || self.waived.contains(&Rule::Theirs) {
             return Ok(());
@@ -181,9 +183,9 @@ impl<'a> ProgramJudge<'a> {
         if call::can_discard_work(call)
             && !is_redirected
             && self.surely_runs_here(call, shell)
-            && let Some(folder) = git_folder(call, shell)
+            && let Some(folder) = git_folder(call, shell).known()
         {
-            self.belongings().judge_git(call, &folder, &folder)?;
+            self.belongings().judge_git(call, folder, folder)?;
         }
         Ok(())
     }
@@ -219,7 +221,7 @@ impl<'a> ProgramJudge<'a> {
 
         let pushes_head = !remote.contains(UNKNOWN)
             && push.refspecs.iter().all(|refspec| among(refspec, "HEAD @"));
-        let runs_at_root = call.globals.end == 0 && shell.folder.as_ref() == Some(&policy.root);
+        let runs_at_root = call.globals.end == 0 && shell.folder.known() == Some(&policy.root);
         if pushes_head
             && runs_at_root
             && let Some(branch) = &self.branch
@@ -257,23 +259,24 @@ impl<'a> ProgramJudge<'a> {
         };
         if let Some(git_dir) = git_dir {
             return there
-                .locate(&git_dir)
-                .is_some_and(|git_dir| self.policy.covers(&git_dir));
+                .place(&git_dir)
+                .known()
+                .is_some_and(|git_dir| self.policy.covers(git_dir));
         }
-        let Some(folder) = there.folder else {
+        let Some(folder) = there.folder.known() else {
             return false;
         };
         if folder == self.policy.root {
             return true;
         }
         !self.made_repository
-            && WorktreeDirs::holding(&folder)
+            && WorktreeDirs::holding(folder)
                 .is_some_and(|dirs| self.policy.covers(&dirs.common_dir))
     }
 }
 
 /// The folder that git works in, after each `-C`.
-fn git_folder(call: &GitCall, shell: &ShellState) -> Option<PathBuf> {
+fn git_folder(call: &GitCall, shell: &ShellState) -> Place {
     let mut there = shell.clone();
     for folder in call.globals.values("C") {
         there.enter(folder);

@@ -1,11 +1,12 @@
 //! What is known of a shell's state at one point of a script.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use globset::Glob;
 
+use super::place::Place;
 use super::tree::{ShellNode, ShellWord, WordPiece};
 use crate::guard::call::{UNKNOWN, UNKNOWN_WORD};
 use crate::guard::paths;
@@ -20,7 +21,7 @@ pub type FunctionBody = Rc<Vec<ShellNode>>;
 
 #[derive(Clone)]
 pub struct ShellState {
-    pub folder: Option<PathBuf>,
+    pub folder: Place,
     /// Whether the environment was cleared, and the shim and the tripwire with it.
     pub unguarded: bool,
     /// Whether `set -a` is in force.
@@ -29,16 +30,18 @@ pub struct ShellState {
     functions: Rc<BTreeMap<String, FunctionBody>>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct ShellVariable {
     value: Rc<str>,
     exported: bool,
+    /// Whether a sourced file may have changed it.
+    presumed: bool,
 }
 
 impl ShellState {
     pub fn new(folder: PathBuf) -> Self {
         Self {
-            folder: Some(folder),
+            folder: Place::Known(folder),
             unguarded: false,
             exports_all: false,
             variables: BTreeMap::new(),
@@ -61,6 +64,7 @@ impl ShellState {
             let variable = ShellVariable {
                 value: value.into(),
                 exported: was_exported || self.exports_all,
+                presumed: false,
             };
             self.variables.insert(name.into(), variable);
         }
@@ -76,12 +80,28 @@ impl ShellState {
         self.variables.clear();
     }
 
-    /// The value that a program started here would see.
+    pub fn forget(&mut self, name: &str) {
+        if name.contains(UNKNOWN) {
+            self.doubt_variables();
+        } else {
+            self.variables.remove(name);
+        }
+    }
+
+    /// Any variable may have changed. `HOME` is presumed to stand, so that the home folder stays protected.
+    pub fn doubt_variables(&mut self) {
+        self.variables.retain(|name, _| name == "HOME");
+        if let Some(home) = self.variables.get_mut("HOME") {
+            home.presumed = true;
+        }
+    }
+
+    /// The value that a program started here is sure to see.
     pub fn environment(&self, name: &str) -> Option<String> {
         let variable = self
             .variables
             .get(name)
-            .filter(|variable| variable.exported)?;
+            .filter(|variable| variable.exported && !variable.presumed)?;
         Some(variable.value.to_string())
     }
 
@@ -97,36 +117,44 @@ impl ShellState {
 
     /// Keeps only what holds whether or not the code that led to `other` ran.
     pub fn merge(&mut self, other: &Self) {
-        if self.folder != other.folder {
-            self.folder = None;
+        if self.folder.likely() != other.folder.likely() {
+            self.folder = Place::Unknown;
+        } else if self.folder != other.folder {
+            self.folder = self.folder.doubted();
         }
         for (name, variable) in &other.variables {
-            if self.variables.get(name) != Some(variable) {
-                let unknown = ShellVariable {
-                    value: UNKNOWN_WORD.into(),
-                    exported: variable.exported,
-                };
-                self.variables.insert(name.clone(), unknown);
+            match self.variables.get_mut(name) {
+                Some(own) if own.value == variable.value && own.exported == variable.exported => {
+                    own.presumed |= variable.presumed;
+                }
+                _ => {
+                    let unknown = ShellVariable {
+                        value: UNKNOWN_WORD.into(),
+                        ..*variable
+                    };
+                    self.variables.insert(name.clone(), unknown);
+                }
             }
         }
         self.variables
             .retain(|name, _| other.variables.contains_key(name));
     }
 
-    /// Where a path leads, if that can be known.
-    pub fn locate(&self, path: &str) -> Option<PathBuf> {
-        Some(paths::resolve(&self.absolute(path)?))
+    /// Where a path leads.
+    pub fn place(&self, path: &str) -> Place {
+        self.absolute(path).map(paths::resolve)
     }
 
     /// The files that are there for a path, whose last part may be a pattern. A link at the end is not followed.
     pub fn existing(&self, path: &str) -> Vec<PathBuf> {
-        let Some(absolute) = self.absolute(path) else {
+        let place = self.absolute(path);
+        let Some(absolute) = place.likely() else {
             return Vec::new();
         };
         let absolute = if path.ends_with('/') {
-            paths::resolve(&absolute)
+            paths::resolve(absolute)
         } else {
-            paths::resolve_parent(&absolute)
+            paths::resolve_parent(absolute)
         };
         if absolute.symlink_metadata().is_ok() {
             return vec![absolute];
@@ -149,19 +177,22 @@ impl ShellState {
     }
 
     /// The path from the root, with no link followed.
-    fn absolute(&self, path: &str) -> Option<PathBuf> {
+    fn absolute(&self, path: &str) -> Place {
         if path.contains(UNKNOWN) || path.len() >= LONGEST_PATH {
-            None
+            Place::Unknown
         } else if path.starts_with('/') {
-            Some(path.into())
+            Place::Known(path.into())
         } else {
-            Some(self.folder.as_ref()?.join(path))
+            self.folder.map(|folder| folder.join(path))
         }
     }
 
     /// Moves to `folder`. If that is not there yet, the place is no longer known.
     pub fn enter(&mut self, folder: &str) {
-        self.folder = self.locate(folder).filter(|folder| folder.is_dir());
+        self.folder = self.place(folder);
+        if !self.folder.likely().is_some_and(Path::is_dir) {
+            self.folder = Place::Unknown;
+        }
     }
 
     /// The word's text, at a place where the shell does not split it.

@@ -2,6 +2,7 @@
 
 use anyhow::anyhow;
 
+use super::place::Place;
 use super::programs::ProgramJudge;
 use super::shell::{FunctionBody, ShellState};
 use super::syntax;
@@ -208,7 +209,7 @@ fn apply_builtin(program: &str, args: &[String], shell: &mut ShellState) {
     match program {
         "cd" | "pushd" | "popd" => match args.iter().find(|arg| !among(arg, "-- -L -P")) {
             Some(folder) if !folder.starts_with(['-', '+']) => shell.enter(folder),
-            _ => shell.folder = None,
+            _ => shell.folder = Place::Unknown,
         },
         "export" | "declare" | "typeset" | "local" | "readonly" => {
             let exports = program == "export" || args.first().is_some_and(|arg| arg == "-x");
@@ -216,11 +217,16 @@ fn apply_builtin(program: &str, args: &[String], shell: &mut ShellState) {
                 declare(arg, exports, shell);
             }
         }
-        "read" | "unset" | "mapfile" | "readarray" => shell.forget_variables(),
+        "read" | "unset" | "mapfile" | "readarray" => {
+            // Options are taken for names too, which does no harm.
+            for name in args {
+                shell.forget(name);
+            }
+        }
         "set" if args.iter().any(|arg| turns_on_allexport(arg)) => shell.exports_all = true,
         "source" | "." => {
-            shell.forget_variables();
-            shell.folder = None;
+            shell.doubt_variables();
+            shell.folder = shell.folder.doubted();
         }
         _ => {}
     }

@@ -1,6 +1,7 @@
 //! Programs that run another one.
 
 use super::find::FindCall;
+use super::place::Place;
 use super::shell::ShellState;
 use crate::guard::call::{Grammar, ParsedOptions, UNKNOWN, UNKNOWN_WORD, among};
 
@@ -96,11 +97,14 @@ fn wrapped_command(
 fn wrapped_state(program: &str, options: &ParsedOptions, shell: &ShellState) -> ShellState {
     let mut inner = shell.child();
     if let Some(folder) = options.value("chdir") {
-        inner.folder = shell.locate(folder);
+        inner.folder = shell.place(folder);
     }
     let clears_environment = program == "env" && options.has("i ignore-environment");
-    if clears_environment || options.has("unset") {
+    if clears_environment {
         inner.forget_variables();
+    }
+    for name in options.values("unset") {
+        inner.forget(name);
     }
     if clears_environment || among(program, "sudo doas") {
         inner.unguarded = true;
@@ -128,7 +132,7 @@ fn find_commands(args: &[String], shell: &ShellState) -> Vec<(Wrapped, ShellStat
     for (primary, words) in call.commands {
         let mut inner = shell.child();
         if primary.ends_with("dir") && !stays_here {
-            inner.folder = None;
+            inner.folder = Place::Unknown;
         }
         commands.push((Wrapped::Command(replaced(words, "{}", &found)), inner));
     }

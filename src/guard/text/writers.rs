@@ -8,7 +8,8 @@ use super::tree::FileEffect;
 use crate::guard::call::{Grammar, among};
 
 const FLAGS_ONLY: Grammar = Grammar("");
-const TOUCH: Grammar = Grammar("d|date= r|reference= t= s|size= m|mode?");
+const TOUCH: Grammar = Grammar("d|date= r|reference= t= s|size=");
+const MKDIR: Grammar = Grammar("m|mode=");
 const COPY: Grammar =
     Grammar("t|target-directory= m|mode= T|no-target-directory n|no-clobber f|force b|backup?");
 const SORT: Grammar = Grammar("o|output= k= t= T= S=");
@@ -30,7 +31,8 @@ pub fn targets(program: &str, args: &[String], shell: &ShellState) -> Vec<(Strin
             (FileEffect::Replace, outputs.collect())
         }
         "sed" | "perl" => (FileEffect::Replace, edited_in_place(args)),
-        "touch" | "mkdir" | "rmdir" => (FileEffect::Touch, TOUCH.parse(args).operands),
+        "touch" | "rmdir" => (FileEffect::Touch, TOUCH.parse(args).operands),
+        "mkdir" => (FileEffect::Touch, MKDIR.parse(args).operands),
         // A mode such as `-x` reads as an option.
         "chmod" if args.first().is_some_and(|mode| among(mode, "-x -w -r")) => {
             (FileEffect::Touch, FLAGS_ONLY.parse(args).operands)
@@ -63,7 +65,7 @@ fn copy_targets(program: &str, args: &[String], shell: &ShellState) -> Vec<(Stri
     } else {
         FileEffect::Replace
     };
-    let is_folder = shell.locate(destination).is_some_and(|path| path.is_dir());
+    let is_folder = shell.place(destination).likely().is_some_and(Path::is_dir);
     let mut targets = Vec::new();
     for source in sources {
         if program == "mv" {
