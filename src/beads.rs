@@ -1,12 +1,13 @@
 //! Issues from the beads tracker, through `bd`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::git::Checkout;
 use crate::outcome::{Reason, Refusal};
 use crate::process::helper::Helper;
 use crate::{config, text};
@@ -62,8 +63,8 @@ pub fn parse_id(id: &str) -> Result<String> {
 }
 
 /// Reads an issue with its comments. `id` may be part of an id, and the issue carries the whole one.
-pub fn show(main_root: &Path, id: &str) -> Result<Issue> {
-    match read_issue(main_root, id) {
+pub fn show(checkout: &Checkout, id: &str) -> Result<Issue> {
+    match read_issue(checkout, id) {
         Err(error) if !error.is::<Refusal>() => {
             let cause = error.to_string();
             let cause = text::head(cause.trim(), 1000);
@@ -76,16 +77,21 @@ pub fn show(main_root: &Path, id: &str) -> Result<Issue> {
 }
 
 /// The ids of all the issues that nothing blocks and nobody has claimed. `-n 0` lifts bd's limit on their number.
-pub fn ready(main_root: &Path) -> Result<Vec<String>> {
-    let issues: Vec<Issue> = read_list(main_root, &["ready", "-n", "0"])
+pub fn ready(checkout: &Checkout) -> Result<Vec<String>> {
+    let issues: Vec<Issue> = read_list(checkout, &["ready", "-n", "0"])
         .map_err(|error| anyhow::anyhow!("`bd ready` failed: {}", error.to_string().trim()))?;
     issues.iter().map(|issue| parse_id(&issue.id)).collect()
 }
 
 /// Adds a comment that [`Issue::parts`] will know as handoff's own.
-pub fn post_comment(main_root: &Path, id: &str, headline: &str, paragraphs: &[&str]) -> Result<()> {
+pub fn post_comment(
+    checkout: &Checkout,
+    id: &str,
+    headline: &str,
+    paragraphs: &[&str],
+) -> Result<()> {
     let body = paragraphs.join("\n\n");
-    bd(main_root)
+    bd(checkout)?
         .args(["comments", "add", id, "-f", "/dev/stdin"])
         .input(format!("{HEADING}{headline}\n\n{body}\n\n{MARKER}"))
         .bytes()?;
@@ -142,21 +148,21 @@ impl BeadsComment {
     }
 }
 
-fn read_issue(main_root: &Path, id: &str) -> Result<Issue> {
-    let issues: Vec<Issue> = read_list(main_root, &["show", id])?;
+fn read_issue(checkout: &Checkout, id: &str) -> Result<Issue> {
+    let issues: Vec<Issue> = read_list(checkout, &["show", id])?;
     let mut issue = issues
         .into_iter()
         .find(|issue| !issue.id.is_empty())
         .context("bd knows no such issue")?;
     if issue.comments.is_none() && issue.comment_count > 0 {
-        issue.comments = Some(read_list(main_root, &["comments", &issue.id])?);
+        issue.comments = Some(read_list(checkout, &["comments", &issue.id])?);
     }
     Ok(issue)
 }
 
 /// Runs a `bd` command that prints a list. If it prints anything else, its own words are the error.
-fn read_list<T: DeserializeOwned>(main_root: &Path, args: &[&str]) -> Result<Vec<T>> {
-    let output = bd(main_root).args(args).arg("--json").output()?;
+fn read_list<T: DeserializeOwned>(checkout: &Checkout, args: &[&str]) -> Result<Vec<T>> {
+    let output = bd(checkout)?.args(args).arg("--json").output()?;
     ensure!(
         output.stdout.len() <= text::MAX_BYTES,
         "it is larger than the limit of 4 MiB"
@@ -180,9 +186,7 @@ pub fn program() -> PathBuf {
 }
 
 /// `bd` runs in the main checkout, since a linked worktree has a `.beads` of its own.
-fn bd(main_root: &Path) -> Helper {
-    Helper::new(program())
-        .folder(main_root)
-        .detached()
-        .deadline(Duration::from_mins(1))
+fn bd(checkout: &Checkout) -> Result<Helper> {
+    let bd = Helper::new(program()).folder(checkout.main_checkout()?);
+    Ok(bd.detached().deadline(Duration::from_mins(1)))
 }

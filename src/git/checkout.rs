@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::capture::Capture;
 use super::command::command;
 use super::main_checkout;
 use super::patch;
@@ -142,8 +141,8 @@ impl Checkout {
         Ok(worktrees)
     }
 
-    /// Gives HEAD, and the files that differ from it or are new, less those under `unlisted`.
-    pub fn uncommitted(&self, unlisted: &[PathBuf]) -> Result<(Capture, Vec<StatusEntry>)> {
+    /// Gives the files that differ from HEAD or are new, less those under `unlisted`.
+    pub fn uncommitted(&self, unlisted: &[PathBuf]) -> Result<Vec<StatusEntry>> {
         let listing = self.git(GitStatus::ARGUMENTS).bytes()?;
         let status = GitStatus::parse(&listing, &self.root, unlisted);
         let mut entries = status.entries;
@@ -155,12 +154,7 @@ impl Checkout {
                 staged: None,
             });
         }
-        let capture = Capture {
-            head: status.head,
-            branch: status.branch,
-            ..Capture::default()
-        };
-        Ok((capture, entries))
+        Ok(entries)
     }
 
     /// Puts the changes of a patch that was made on the commit `base` in the working tree, unless they are there.

@@ -1,36 +1,51 @@
 //! Text from GitHub, made into data for a prompt.
 
+use pulldown_cmark::{Event, Parser, Tag};
+
 use crate::text;
 
 pub fn fenced(content: &str) -> String {
-    text::code_block("github-data", without_comments(content).trim())
+    text::code_block("github-data", with_glyphs(content).trim())
 }
 
-/// What a reader of the page sees of a comment: an HTML comment that is never closed hides all that follows.
+/// What a reader of the page sees of Markdown. HTML comments are dropped, even one that forms where another was cut out,
+/// and one that is never closed hides all that follows. In code they are ordinary text.
 pub fn visible(markdown: &str) -> String {
-    let mut shown = without_comments(markdown);
-    if let Some(unclosed) = shown.find("<!--") {
-        shown.truncate(unclosed);
-    }
-    shown
-}
-
-/// Drops HTML comments, even one that forms where another was cut out, and characters that have no glyph.
-fn without_comments(content: &str) -> String {
-    let mut kept = String::new();
+    let is_code = code_bytes(markdown);
+    let mut shown = String::new();
     let mut opened = None;
-    for character in content.chars().filter(|&character| has_glyph(character)) {
-        kept.push(character);
+    for (position, character) in markdown.char_indices() {
+        if has_glyph(character) {
+            shown.push(character);
+        }
         match opened {
-            None if kept.ends_with("<!--") => opened = Some(kept.len() - "<!--".len()),
-            Some(start) if kept.ends_with("-->") => {
-                kept.truncate(start);
+            None if character == '-' && !is_code[position] && shown.ends_with("<!--") => {
+                opened = Some(shown.len() - "<!--".len());
+            }
+            Some(start) if shown.ends_with("-->") => {
+                shown.truncate(start);
                 opened = None;
             }
             _ => {}
         }
     }
-    kept
+    shown.truncate(opened.unwrap_or(shown.len()));
+    shown
+}
+
+/// For each byte, whether it lies in a code span or a code block.
+fn code_bytes(markdown: &str) -> Vec<bool> {
+    let mut is_code = vec![false; markdown.len()];
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
+        if matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))) {
+            is_code[range].fill(true);
+        }
+    }
+    is_code
+}
+
+fn with_glyphs(content: &str) -> String {
+    content.replace(|character| !has_glyph(character), "")
 }
 
 fn has_glyph(character: char) -> bool {
@@ -54,10 +69,20 @@ mod tests {
     }
 
     #[test]
+    fn a_comment_in_code_is_kept_unless_the_page_would_hide_it() {
+        for code in ["a `<!--` b", "```\n<!-- x -->\n```", "    <!-- x -->"] {
+            assert_eq!(visible(code), code);
+        }
+        for no_code in ["`\n<!-- x -->\n`", "\\`<!-- x -->`", "<div>`<!-- x -->`"] {
+            assert!(!visible(no_code).contains('x'), "{no_code}");
+        }
+    }
+
+    #[test]
     fn the_fence_outlasts_any_inside() {
         assert_eq!(
             fenced("a\n````\nb<!-- x -->\x1b"),
-            "`````github-data\na\n````\nb\n`````"
+            "`````github-data\na\n````\nb<!-- x -->\n`````"
         );
     }
 }

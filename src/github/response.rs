@@ -22,7 +22,10 @@ const UNANSWERED: [&str; 5] = [
 ];
 
 /// How GitHub words its limits, in lower case. The last is the limit on creating comments and pull requests.
-const LIMITED: [&str; 3] = ["rate limit", "rate_limit", "submitted too quickly"];
+const LIMITED: [&str; 2] = ["rate limit", "submitted too quickly"];
+
+/// How the type of GraphQL's error begins. The quote keeps it apart from a message that names a branch `rate_limit`.
+const LIMITED_TYPE: &str = r#""type":"rate_limit"#;
 
 const END_OF_HEADERS: &[u8] = b"\n\r\n";
 const COMPLAINT_BYTES: usize = 1000;
@@ -114,7 +117,7 @@ impl GhResponse {
             200 | 403 | 422 if !self.complaint.is_empty() => {
                 let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
                 let said = format!("{} {}", self.complaint, body["errors"]).to_lowercase();
-                LIMITED.iter().any(|words| said.contains(words))
+                said.contains(LIMITED_TYPE) || LIMITED.iter().any(|words| said.contains(words))
             }
             _ => false,
         }
@@ -253,6 +256,14 @@ mod tests {
         assert_eq!(lifts("200 OK", typed, "gh: slow down"), 1060);
         assert_eq!(lifts("200 OK", too_quick, "gh: failed"), 1060);
         assert_eq!(lifts("422 Bad", too_quick, "gh: Validation Failed"), 1060);
+    }
+
+    #[test]
+    fn a_name_in_an_error_is_no_limit() {
+        let body =
+            r#"{"errors": [{"message": "A pull request already exists for me:rate_limit."}]}"#;
+        let response = parse(1, &answer("422 Bad", body), "gh: Validation Failed");
+        assert_eq!(response.unwrap().status, 422);
     }
 
     #[test]

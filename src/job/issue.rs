@@ -152,7 +152,7 @@ pub fn ask_on_github(site: &Site, number: u64, question: &str) -> Result<()> {
 }
 
 fn read_from_beads(site: &Site, id: &str) -> Result<IssueText> {
-    let issue = beads::show(site.checkout.main_root(), id)?;
+    let issue = beads::show(&site.checkout, id)?;
     let mut parts = Vec::new();
     for part in issue.parts() {
         parts.push(IssueSection {

@@ -103,7 +103,7 @@ impl Intake {
         let mut ids = Vec::new();
         match source {
             IssueSource::Beads => {
-                ids = beads::ready(site.checkout.main_root())?;
+                ids = beads::ready(&site.checkout)?;
                 ids.retain(|id| !had.contains(id));
             }
             IssueSource::Label(label) => {
@@ -171,7 +171,7 @@ pub fn withdrawal(site: &Site, job: &JobRecord) -> Result<Option<String>> {
             Some(issue) if issue.is_open() => return Ok(Some(format!("{id} has lost its label"))),
             _ => return Ok(Some(format!("{id} is closed"))),
         }
-    } else if !beads::ready(site.checkout.main_root())?.contains(id) {
+    } else if !beads::ready(&site.checkout)?.contains(id) {
         return Ok(Some(format!("{id} is no longer ready")));
     }
     if is_taken(&github, &RepositoryFacts::read(&github)?, id)? {

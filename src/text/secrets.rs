@@ -14,6 +14,9 @@ const SHORTEST_MASKED: usize = 6;
 /// A shorter value could be in someone's work by chance.
 const SHORTEST_KNOWN: usize = 12;
 
+/// Words in ordinary addresses are shorter than this.
+const SHORTEST_TOKEN: usize = 20;
+
 /// How the sample values in a file copied from `.env.example` begin.
 const PLACEHOLDERS: [&str; 10] = [
     "<",
@@ -46,7 +49,7 @@ impl Secret {
     /// The variable, if its name is that of a secret and its value is long enough to be one.
     pub fn new(name: &str, value: &str) -> Option<Self> {
         let value = value.trim();
-        if !is_secret_name(name) || value.len() < SHORTEST_MASKED {
+        if value.len() < SHORTEST_MASKED || !is_secret_name(name) || is_setting(name, value) {
             return None;
         }
         Some(Self {
@@ -136,7 +139,7 @@ fn in_environment() -> Vec<Secret> {
 /// Values are taken as they are written. A dotenv library would expand a `$` in a password.
 fn in_env_file(text: &str) -> Vec<Secret> {
     static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r"(?m)^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=[ \t]*";
+        let name = r"(?m)^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=(?:[ \t]+#.*$|[ \t]*)";
         let value = r#"(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?$)"#;
         Regex::new(&format!("{name}{value}")).expect("the pattern is valid")
     });
@@ -174,13 +177,38 @@ fn is_placeholder(value: &str) -> bool {
 }
 
 fn is_secret_name(name: &str) -> bool {
-    const PLACES: [&str; 4] = ["_FILE", "_PATH", "_DIR", "_SOCK"];
+    const PLACES: [&str; 4] = ["FILE", "PATH", "DIR", "SOCK"];
     let name = name.to_uppercase().replace('-', "_");
-    let names_a_place = PLACES.iter().any(|place| name.ends_with(place));
+    let words: Vec<&str> = name.split('_').collect();
+    let names_a_place = words.last().is_some_and(|last| PLACES.contains(last));
     if names_a_place || name.starts_with("GIT_CONFIG_KEY_") {
         return false;
     }
-    name.split('_').any(is_secret_word)
+    words.into_iter().any(is_secret_word)
+}
+
+/// `AUTH_URL` and `TOKEN_ISSUER` only say where or how to log in, so honest work may hold their values.
+fn is_setting(name: &str, value: &str) -> bool {
+    const SETTINGS: [&str; 8] = [
+        "_HOST",
+        "_DOMAIN",
+        "_PROVIDER",
+        "_METHOD",
+        "_TYPE",
+        "_ALGORITHM",
+        "_HEADER_NAME",
+        "_AUDIENCE",
+    ];
+    const ADDRESSES: [&str; 4] = ["_URL", "_URI", "_ENDPOINT", "_ISSUER"];
+    let name = name.to_uppercase().replace('-', "_");
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    ends_in(&SETTINGS) || (ends_in(&ADDRESSES) && !may_hold_a_token(value))
+}
+
+/// An address can hold one as a login, in its query, or as a long part of its path.
+fn may_hold_a_token(address: &str) -> bool {
+    let mut words = address.split(|character: char| !character.is_alphanumeric());
+    address.contains(['@', '?']) || words.any(|word| word.len() >= SHORTEST_TOKEN)
 }
 
 fn is_secret_word(word: &str) -> bool {
@@ -204,10 +232,7 @@ fn mask_url_credentials(text: &str) -> String {
     let mut masked = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         masked.push_str("://");
-        let authority = part
-            .split(|character: char| character == '/' || character.is_whitespace())
-            .next()
-            .unwrap_or_default();
+        let authority = part.split(ends_authority).next().unwrap_or_default();
         match authority.rsplit_once('@') {
             Some((credentials, _host)) if credentials != "git" => {
                 masked.push_str(MASK);
@@ -219,9 +244,39 @@ fn mask_url_credentials(text: &str) -> String {
     masked
 }
 
+fn ends_authority(character: char) -> bool {
+    matches!(character, '/' | '"' | '<' | '>') || character.is_whitespace()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn where_to_log_in_is_no_secret_unless_the_address_holds_one() {
+        for (name, value, is_secret) in [
+            ("AUTH_URL", "http://localhost:3000/api/auth", false),
+            ("FIREBASE_AUTH_DOMAIN", "my-shop.example.com", false),
+            ("AUTH_PROVIDER", "active-directory", false),
+            ("TOKEN_ENDPOINT", "https://example.com/oauth/token", false),
+            ("AUTH_URL", "https://example.com/in?code=abc123", true),
+            ("AUTH_URL", "force://id:abc123@example.com", true),
+            (
+                "SECRET_URL",
+                "https://example.com/q7w8e9r0t1y2u3i4o5p6",
+                true,
+            ),
+            ("AUTH_SECRET", "http://localhost:3000", true),
+        ] {
+            assert_eq!(Secret::new(name, value).is_some(), is_secret, "{value}");
+        }
+    }
+
+    #[test]
+    fn an_address_after_a_quoted_url_is_not_taken_for_its_login() {
+        let json = r#"{"site":"https://example.com","mail":"me@example.com"}"#;
+        assert_eq!(mask_url_credentials(json), json);
+    }
 
     #[test]
     fn secret_names_are_told_from_others() {
@@ -258,7 +313,7 @@ mod tests {
 
     #[test]
     fn env_files_are_read_as_people_write_them() {
-        let cases: [(&str, &[&str]); 10] = [
+        let cases: [(&str, &[&str]); 11] = [
             ("API_KEY=abc123def", &["abc123def"]),
             ("\r\nexport API_KEY = abc123def \r\n", &["abc123def"]),
             ("API_KEY=abc#123def # live", &["abc#123def"]),
@@ -269,6 +324,7 @@ mod tests {
                 &["first\nsecond", "another"],
             ),
             ("API_KEY=\nNAME=something", &[]),
+            ("API_KEY= # ask the team for one", &[]),
             ("# API_KEY=abc123def", &[]),
             ("API_KEY=your-api-key-here", &[]),
             ("API_KEY=${OTHER_API_KEY}", &[]),

@@ -53,12 +53,7 @@ fn comment(site: &Site, ended: &Ended, issue: &str, result: &RunResult) -> Resul
     paragraphs.push(&result.summary);
     paragraphs.extend(result.error.as_deref());
     paragraphs.extend(session.as_deref());
-    beads::post_comment(
-        site.checkout.main_root(),
-        issue,
-        &result.headline(),
-        &paragraphs,
-    )
+    beads::post_comment(&site.checkout, issue, &result.headline(), &paragraphs)
 }
 
 fn notify(site: &Site, command: &str, result: &RunResult) -> Result<()> {

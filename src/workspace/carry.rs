@@ -142,7 +142,7 @@ fn changed_submodules(record: &WorkspaceRecord) -> Vec<&str> {
 }
 
 fn uncommitted_paths(checkout: &Checkout) -> Result<Vec<String>> {
-    let (_, entries) = checkout.uncommitted(&[])?;
+    let entries = checkout.uncommitted(&[])?;
     Ok(entries
         .iter()
         .map(|entry| entry.as_ref().display().to_string())

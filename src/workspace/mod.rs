@@ -312,7 +312,7 @@ impl Workspace {
     }
 
     pub fn uncommitted_files(&self) -> Result<BTreeSet<String>> {
-        let (_, entries) = self.checkout.uncommitted(&self.unlisted())?;
+        let entries = self.checkout.uncommitted(&self.unlisted())?;
         Ok(entries.iter().map(|entry| entry.path.to_string()).collect())
     }
 

@@ -162,7 +162,7 @@ impl RoundPreparation<'_, '_> {
     /// When HEAD last moved, or an uncommitted file was last written.
     fn last_change(&self) -> Result<Option<SystemTime>> {
         let checkout = &self.job.workspace.checkout;
-        let (_, uncommitted) = checkout.uncommitted(&self.job.workspace.unlisted())?;
+        let uncommitted = checkout.uncommitted(&self.job.workspace.unlisted())?;
         let mut newest = modified(&checkout.git_dir.join("logs/HEAD"));
         for entry in uncommitted {
             newest = newest.max(modified(&checkout.root.join(entry)));

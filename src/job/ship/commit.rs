@@ -97,7 +97,7 @@ fn require_own_branch(job: &Job) -> Result<()> {
 fn stage_own_files(job: &Job) -> Result<bool> {
     let checkout = &job.workspace.checkout;
     let own = &job.workspace.record.changes.originals;
-    let (_, uncommitted) = checkout.uncommitted(&job.workspace.unlisted())?;
+    let uncommitted = checkout.uncommitted(&job.workspace.unlisted())?;
     let mut removed = Vec::new();
     let mut present = Vec::new();
     for entry in &uncommitted {
@@ -161,7 +161,7 @@ fn take_in_hooks_edits(workspace: &mut Workspace, before: &Changes) -> Result<bo
         return Ok(false);
     }
     let mut leftovers = Vec::new();
-    for entry in workspace.checkout.uncommitted(&workspace.unlisted())?.1 {
+    for entry in workspace.checkout.uncommitted(&workspace.unlisted())? {
         let name = entry.path.to_string();
         if entry.state == FileState::Untracked && !before.originals.contains_key(&name) {
             leftovers.push(name);
