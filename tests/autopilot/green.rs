@@ -67,10 +67,8 @@ fn a_look_is_one_graphql_request_and_one_rest_request() {
 fn merged_and_closed_need_no_checks() {
     let pr = Pr::red();
     pr.github().pr["state"] = "MERGED".into();
-    assert_eq!(
-        pr.tick_with(&["--", "A task."]).ready()["pr"]["state"],
-        "merged"
-    );
+    assert_eq!(pr.tick().ready()["pr"]["state"], "merged");
+    pr.tick_with(&["--", "A task."]).ends(3, "needs-person");
     pr.github().pr["state"] = "CLOSED".into();
     assert_eq!(pr.tick().ends(3, "pr-closed")["pr"]["state"], "closed");
     pr.assert_no_agent_ran();

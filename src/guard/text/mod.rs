@@ -3,12 +3,13 @@
 
 mod find;
 mod mentions;
-mod place;
+
 mod programs;
 mod shell;
 mod syntax;
 mod tree;
 mod walk;
+mod whereabouts;
 mod wrappers;
 mod writers;
 

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::place::Place;
 use super::shell::ShellState;
 use super::tree::FileEffect;
+use super::whereabouts::Whereabouts;
 use super::writers;
 use crate::guard::belongings::Belongings;
 use crate::guard::call::{
@@ -276,7 +276,7 @@ impl<'a> ProgramJudge<'a> {
 }
 
 /// The folder that git works in, after each `-C`.
-fn git_folder(call: &GitCall, shell: &ShellState) -> Place {
+fn git_folder(call: &GitCall, shell: &ShellState) -> Whereabouts {
     let mut there = shell.clone();
     for folder in call.globals.values("C") {
         there.enter(folder);

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use globset::Glob;
 
-use super::place::Place;
 use super::tree::{ShellNode, ShellWord, WordPiece};
+use super::whereabouts::Whereabouts;
 use crate::guard::call::{UNKNOWN, UNKNOWN_WORD};
 use crate::guard::paths;
 
@@ -21,7 +21,7 @@ pub type FunctionBody = Rc<Vec<ShellNode>>;
 
 #[derive(Clone)]
 pub struct ShellState {
-    pub folder: Place,
+    pub folder: Whereabouts,
     /// Whether the environment was cleared, and the shim and the tripwire with it.
     pub unguarded: bool,
     /// Whether `set -a` is in force.
@@ -41,7 +41,7 @@ struct ShellVariable {
 impl ShellState {
     pub fn new(folder: PathBuf) -> Self {
         Self {
-            folder: Place::Known(folder),
+            folder: Whereabouts::Known(folder),
             unguarded: false,
             exports_all: false,
             variables: BTreeMap::new(),
@@ -118,7 +118,7 @@ impl ShellState {
     /// Keeps only what holds whether or not the code that led to `other` ran.
     pub fn merge(&mut self, other: &Self) {
         if self.folder.likely() != other.folder.likely() {
-            self.folder = Place::Unknown;
+            self.folder = Whereabouts::Unknown;
         } else if self.folder != other.folder {
             self.folder = self.folder.doubted();
         }
@@ -141,7 +141,7 @@ impl ShellState {
     }
 
     /// Where a path leads.
-    pub fn place(&self, path: &str) -> Place {
+    pub fn place(&self, path: &str) -> Whereabouts {
         self.absolute(path).map(paths::resolve)
     }
 
@@ -177,11 +177,11 @@ impl ShellState {
     }
 
     /// The path from the root, with no link followed.
-    fn absolute(&self, path: &str) -> Place {
+    fn absolute(&self, path: &str) -> Whereabouts {
         if path.contains(UNKNOWN) || path.len() >= LONGEST_PATH {
-            Place::Unknown
+            Whereabouts::Unknown
         } else if path.starts_with('/') {
-            Place::Known(path.into())
+            Whereabouts::Known(path.into())
         } else {
             self.folder.map(|folder| folder.join(path))
         }
@@ -191,7 +191,7 @@ impl ShellState {
     pub fn enter(&mut self, folder: &str) {
         self.folder = self.place(folder);
         if !self.folder.likely().is_some_and(Path::is_dir) {
-            self.folder = Place::Unknown;
+            self.folder = Whereabouts::Unknown;
         }
     }
 

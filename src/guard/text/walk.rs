@@ -2,11 +2,11 @@
 
 use anyhow::anyhow;
 
-use super::place::Place;
 use super::programs::ProgramJudge;
 use super::shell::{FunctionBody, ShellState};
 use super::syntax;
 use super::tree::{ShellNode, ShellWord, SimpleCommand, WordPiece};
+use super::whereabouts::Whereabouts;
 use super::wrappers::{self, Wrapped};
 use crate::guard::call::{UNKNOWN, UNKNOWN_WORD, among};
 use crate::guard::denial::{Denial, Verdict};
@@ -209,7 +209,7 @@ fn apply_builtin(program: &str, args: &[String], shell: &mut ShellState) {
     match program {
         "cd" | "pushd" | "popd" => match args.iter().find(|arg| !among(arg, "-- -L -P")) {
             Some(folder) if !folder.starts_with(['-', '+']) => shell.enter(folder),
-            _ => shell.folder = Place::Unknown,
+            _ => shell.folder = Whereabouts::Unknown,
         },
         "export" | "declare" | "typeset" | "local" | "readonly" => {
             let exports = program == "export" || args.first().is_some_and(|arg| arg == "-x");

@@ -1,8 +1,8 @@
 //! Programs that run another one.
 
 use super::find::FindCall;
-use super::place::Place;
 use super::shell::ShellState;
+use super::whereabouts::Whereabouts;
 use crate::guard::call::{Grammar, ParsedOptions, UNKNOWN, UNKNOWN_WORD, among};
 
 pub enum Wrapped {
@@ -132,7 +132,7 @@ fn find_commands(args: &[String], shell: &ShellState) -> Vec<(Wrapped, ShellStat
     for (primary, words) in call.commands {
         let mut inner = shell.child();
         if primary.ends_with("dir") && !stays_here {
-            inner.folder = Place::Unknown;
+            inner.folder = Whereabouts::Unknown;
         }
         commands.push((Wrapped::Command(replaced(words, "{}", &found)), inner));
     }

@@ -21,7 +21,7 @@ const WRITES: [&str; 14] = [
     "git switch -q --detach; echo $NEW > h; git add h; git commit -qm h",
     "git update-index --assume-unchanged b; echo $NEW > b",
     "mkdir -p .git/hooks; echo $NEW > .git/hooks/post-rewrite",
-    "git config my.key $NEW",
+    "git config my.setting $NEW",
     "ln -sfn $NEW link",
 ];
 

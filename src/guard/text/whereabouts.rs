@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, PartialEq)]
-pub enum Place {
+pub enum Whereabouts {
     Known(PathBuf),
     /// It holds unless a sourced file has changed the folder, which few do. That is enough to protect files, since no
     /// later layer would. It is not enough to refuse what the shim or the kernel can judge for certain.
@@ -11,7 +11,7 @@ pub enum Place {
     Unknown,
 }
 
-impl Place {
+impl Whereabouts {
     pub fn known(&self) -> Option<&Path> {
         match self {
             Self::Known(path) => Some(path),
