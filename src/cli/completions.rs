@@ -45,10 +45,14 @@ pub fn run(args: &CompletionsArgs) -> Result<()> {
 
 /// If the caller is a shell's script, this answers it and ends the process.
 pub fn answer_if_asked(cli: fn() -> Command) {
-    let with_jobs = || cli().mut_subcommands(|command| command.mut_args(offer_jobs));
-    CompleteEnv::with_factory(with_jobs)
+    CompleteEnv::with_factory(|| with_jobs(cli()))
         .var(VARIABLE)
         .complete();
+}
+
+fn with_jobs(mut cli: Command) -> Command {
+    cli.build();
+    cli.mut_subcommands(|command| command.mut_args(offer_jobs))
 }
 
 fn offer_jobs(arg: Arg) -> Arg {

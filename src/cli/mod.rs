@@ -66,7 +66,9 @@ struct Cli {
     command: CliCommand,
 }
 
+// A call needs the options of one command, so the others are not built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum CliCommand {
     /// Do a job with one agent, and leave it uncommitted for review
     Bstack(bstack::BstackArgs),

@@ -244,7 +244,7 @@ fn harness_parser() -> impl TypedValueParser<Value = HarnessKind> {
 
 /// Lets a task begin with a hyphen, as a list does, if one of `words` is such prose.
 /// Always allowing that would take a mistyped option for the task.
-pub fn allow_prose(command: clap::Command, words: &[OsString]) -> clap::Command {
+pub fn allow_prose(mut command: clap::Command, words: &[OsString]) -> clap::Command {
     if !words
         .iter()
         .filter_map(|word| word.to_str())
@@ -252,6 +252,7 @@ pub fn allow_prose(command: clap::Command, words: &[OsString]) -> clap::Command 
     {
         return command;
     }
+    command.build();
     let command = command.mut_args(|arg| {
         if arg.get_id() == "task" {
             arg.allow_hyphen_values(true)

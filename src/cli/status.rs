@@ -1,5 +1,7 @@
 //! `handoff status`.
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -51,10 +53,12 @@ pub fn run(args: &StatusArgs) -> Result<()> {
         args.selection(),
         note_unreadable,
     )?];
+    // The process is about to end, which frees a long history faster than dropping it would.
+    let rosters = ManuallyDrop::new(rosters);
     if args.json {
-        output::json(&StatusView::of(&rosters, None)?)
+        output::json(&StatusView::of(&*rosters, None)?)
     } else {
-        job_table::print(&rosters, TableScope::OneRepository)
+        job_table::print(&*rosters, TableScope::OneRepository)
     }
 }
 

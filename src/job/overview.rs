@@ -5,10 +5,11 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use uuid::Uuid;
 
 use super::roster::Roster;
 use super::selection::MOST_OF_A_STATE;
-use crate::outcome::{Reason, Stage};
+use crate::outcome::{ExitClass, Reason, Stage};
 use crate::store::{AssignmentId, JobId, JobRecord, Shipping, WorkspaceRecord};
 use crate::text;
 
@@ -31,7 +32,9 @@ impl JobState {
         match reason {
             Reason::Queued => Self::Queued,
             _ if reason.is_transient() => Self::Waiting,
-            _ if matches!(reason.exit_code(), 1 | 124) => Self::Failed,
+            _ if matches!(reason.class(), ExitClass::Failure | ExitClass::OutOfTime) => {
+                Self::Failed
+            }
             _ => Self::NeedsYou,
         }
     }
@@ -57,9 +60,11 @@ pub struct JobOverview<'a> {
 pub fn of(rosters: &[Roster]) -> Result<Vec<JobOverview<'_>>> {
     let mut rows = Vec::new();
     for roster in rosters {
+        let mailboxes: HashSet<Uuid> = roster.store.mailbox_ids()?.into_iter().collect();
         for job in &roster.jobs {
             if job.parent.is_none() {
-                rows.push(JobOverview::of(rosters, roster, job)?);
+                let message = newest_message(roster, job, |id| mailboxes.contains(&id))?;
+                rows.push(JobOverview::of(rosters, roster, job, message));
             }
         }
     }
@@ -77,7 +82,8 @@ pub fn of(rosters: &[Roster]) -> Result<Vec<JobOverview<'_>>> {
 pub fn of_job(rosters: &[Roster], id: JobId) -> Result<JobOverview<'_>> {
     for roster in rosters {
         if let Some(job) = roster.jobs.iter().find(|job| job.id == id) {
-            return JobOverview::of(rosters, roster, job);
+            let message = newest_message(roster, job, |_| true)?;
+            return Ok(JobOverview::of(rosters, roster, job, message));
         }
     }
     bail!("the job {id} has been deleted")
@@ -96,16 +102,20 @@ pub fn shorten(rows: &mut Vec<JobOverview>) -> usize {
 }
 
 impl<'a> JobOverview<'a> {
-    fn of(rosters: &[Roster], roster: &'a Roster, job: &'a JobRecord) -> Result<Self> {
-        let newest_message = newest_message(roster, job)?;
+    fn of(
+        rosters: &[Roster],
+        roster: &'a Roster,
+        job: &'a JobRecord,
+        newest_message: Option<u64>,
+    ) -> Self {
         let has_unread = newest_message.is_some() || job.lead.has_text_pending();
-        Ok(Self {
+        Self {
             roster,
             job,
             newest_message: newest_message.unwrap_or_default(),
             state: state(job, roster.is_closed(job), has_unread),
             handle: handle(rosters, job),
-        })
+        }
     }
 
     /// Whether the job holds an assignment, and so a worktree.
@@ -181,9 +191,18 @@ fn held_assignment(roster: &Roster, job: &JobRecord) -> Option<AssignmentId> {
     (assignment.job == Some(job.id)).then_some(assignment.id)
 }
 
-fn newest_message(roster: &Roster, job: &JobRecord) -> Result<Option<u64>> {
-    let mut newest = roster.store.job_mailbox(job.id).newest()?;
-    if let Some(assignment) = held_assignment(roster, job) {
+fn newest_message(
+    roster: &Roster,
+    job: &JobRecord,
+    may_have_mail: impl Fn(Uuid) -> bool,
+) -> Result<Option<u64>> {
+    let mut newest = None;
+    if may_have_mail(job.id.0) {
+        newest = roster.store.job_mailbox(job.id).newest()?;
+    }
+    if let Some(assignment) = held_assignment(roster, job)
+        && may_have_mail(assignment.0)
+    {
         newest = newest.max(roster.store.assignment_mailbox(assignment).newest()?);
     }
     Ok(newest)

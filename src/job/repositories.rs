@@ -1,8 +1,7 @@
 //! The jobs of many repositories at once.
 
-use std::num::NonZero;
+use std::fmt;
 use std::path::PathBuf;
-use std::{fmt, thread};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -10,6 +9,7 @@ use serde::Serialize;
 use super::roster::Roster;
 use super::selection::JobSelection;
 use crate::git::Checkout;
+use crate::process::on_each_core;
 use crate::store::Store;
 use crate::store::registry::{self, KnownRepository};
 
@@ -51,32 +51,10 @@ impl Repositories {
         selection: JobSelection,
         unreadable: fn(anyhow::Error),
     ) -> Self {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let mut shares = known.chunks(known.len().div_ceil(cores).max(1));
-        let own_share = shares.next().unwrap_or_default();
-        thread::scope(|scope| {
-            let mut readers = Vec::new();
-            for share in shares {
-                readers.push(scope.spawn(move || Self::load_in_turn(share, selection, unreadable)));
-            }
-            let mut all = Self::load_in_turn(own_share, selection, unreadable);
-            for reader in readers {
-                let read = reader.join().expect("reading a repository does not panic");
-                all.rosters.extend(read.rosters);
-                all.unavailable.extend(read.unavailable);
-            }
-            all
-        })
-    }
-
-    fn load_in_turn(
-        known: &[KnownRepository],
-        selection: JobSelection,
-        unreadable: fn(anyhow::Error),
-    ) -> Self {
+        let loaded = on_each_core(known, 1, |known| load_roster(known, selection, unreadable));
         let mut all = Self::default();
-        for repository in known {
-            match load_roster(repository, selection, unreadable) {
+        for (repository, roster) in known.iter().zip(loaded) {
+            match roster {
                 Ok(roster) => all.rosters.push(roster),
                 Err(error) => all.unavailable.push(UnavailableRepository {
                     repository: repository.root.clone(),

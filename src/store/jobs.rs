@@ -1,19 +1,18 @@
 //! The stored jobs of one repository.
 
 use std::cmp::Reverse;
-use std::thread;
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 use uuid::Uuid;
 
 use super::folder::Store;
 use super::index::JobKey;
-use super::job_folder::JobFolder;
 use super::place::Ownership;
 use super::record::{JobId, JobRecord, RunId};
-use super::run_folder::RunFolder;
 use crate::file;
 use crate::git::Checkout;
+use crate::process::on_each_core;
 
 /// Fewer records than this are read faster than a thread starts.
 const RECORDS_PER_THREAD: usize = 200;
@@ -35,15 +34,27 @@ impl<'a> Jobs<'a> {
 
     /// Every job as it stands, the one that was last worked on first. One that cannot be read goes to `unreadable`.
     pub fn all(&mut self, mut unreadable: impl FnMut(anyhow::Error)) -> Result<Vec<JobRecord>> {
-        let mut records = Vec::new();
-        for read in read_records(&self.store.run_folders()?) {
-            match read {
-                Ok(Some(record)) if self.owns(&record)? => records.push(record),
-                Ok(_) => {}
-                Err(error) => unreadable(error),
+        let read = on_each_core(&self.store.run_ids()?, RECORDS_PER_THREAD, |id| {
+            self.store.job(JobId(*id)).current()
+        });
+        // Records are large, and these steps leave them in the memory that they were read into.
+        let mut records: Vec<JobRecord> = read
+            .into_iter()
+            .filter_map(|read| read.map_err(&mut unreadable).unwrap_or_default())
+            .collect();
+        let mut foreign = HashSet::new();
+        for record in &records {
+            if !self.owns(record)? {
+                foreign.insert(record.id);
             }
         }
-        records.sort_by_cached_key(|record| Reverse((record.last_call.serial, record.serial)));
+        records.retain(|record| !foreign.contains(&record.id));
+        records.sort_by_cached_key(|record| {
+            (
+                Reverse((record.last_call.serial, record.serial)),
+                record.id.0,
+            )
+        });
         Ok(records)
     }
 
@@ -120,33 +131,4 @@ impl<'a> Jobs<'a> {
     fn is_at_home_elsewhere(&self, record: &JobRecord) -> bool {
         !record.workspace.place.is_checkout(self.checkout) && record.workspace.home().is_some()
     }
-}
-
-/// Parsing is most of the work, so a long history is shared out over the cores.
-fn read_records(runs: &[RunFolder]) -> Vec<Result<Option<JobRecord>>> {
-    if runs.len() <= RECORDS_PER_THREAD {
-        return read_in_turn(runs);
-    }
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let share = runs.len().div_ceil(cores).max(RECORDS_PER_THREAD);
-    thread::scope(|scope| {
-        let mut readers = Vec::new();
-        for part in runs.chunks(share) {
-            readers.push(scope.spawn(|| read_in_turn(part)));
-        }
-        let mut all = Vec::with_capacity(runs.len());
-        for reader in readers {
-            all.extend(reader.join().expect("reading a record does not panic"));
-        }
-        all
-    })
-}
-
-fn read_in_turn(runs: &[RunFolder]) -> Vec<Result<Option<JobRecord>>> {
-    let mut records = Vec::with_capacity(runs.len());
-    for run in runs {
-        let path = run.path.clone();
-        records.push(JobFolder { path }.current());
-    }
-    records
 }

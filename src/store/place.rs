@@ -25,17 +25,31 @@ pub struct Place {
 
 impl Place {
     pub fn of(checkout: &Checkout) -> Result<Self> {
+        let mut place = Self::without_remote(checkout);
+        place.learn_remote(checkout)?;
+        Ok(place)
+    }
+
+    /// All that can be known without asking git.
+    pub fn without_remote(checkout: &Checkout) -> Self {
         // A container's overlay makes a folder anew at its first write, so that must come before its identity is read.
         if let Ok(folder) = File::open(&checkout.git_dir) {
             let _ = folder.set_modified(SystemTime::now());
         }
-        Ok(Self {
+        Self {
             clone: file::identity(&checkout.common_dir),
             checkout: file::identity(&checkout.git_dir),
             main_root: checkout.main_root().to_owned(),
-            remote: remote_of(checkout)?,
+            remote: None,
             commit: checkout.head.clone(),
-        })
+        }
+    }
+
+    pub fn learn_remote(&mut self, checkout: &Checkout) -> Result<()> {
+        if self.remote.is_none() {
+            self.remote = remote_of(checkout)?;
+        }
+        Ok(())
     }
 
     pub fn is_checkout(&self, checkout: &Checkout) -> bool {

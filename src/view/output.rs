@@ -1,11 +1,12 @@
 //! Printing. Stdout is the answer alone, and no text in it can act on a terminal.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anyhow::Result;
 use comfy_table::{ContentArrangement, Table, presets};
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 
 use super::screen::{self, Screen};
 use super::words;
@@ -15,9 +16,35 @@ use crate::text;
 const COLUMN_GAP: u16 = 2;
 
 pub fn json(value: &impl Serialize) -> Result<()> {
-    // GitHub Actions obeys `##[` anywhere in a line.
-    let line = serde_json::to_string(value)?.replace("##[", r"##\u005b") + "\n";
-    Ok(std::io::stdout().write_all(line.as_bytes())?)
+    let mut stdout = BufWriter::new(std::io::stdout().lock());
+    let mut serializer = Serializer::with_formatter(&mut stdout, InertJson);
+    value.serialize(&mut serializer).map_err(io::Error::from)?;
+    stdout.write_all(b"\n")?;
+    Ok(stdout.flush()?)
+}
+
+/// Writes compact JSON with no `##[` in it, which GitHub Actions obeys anywhere in a line.
+struct InertJson;
+
+impl Formatter for InertJson {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        let text = text.as_bytes();
+        let mut written = 0;
+        for start in memchr::memmem::find_iter(text, b"##[") {
+            out.write_all(&text[written..start])?;
+            out.write_all(br"##\u005b")?;
+            written = start + "##[".len();
+        }
+        out.write_all(&text[written..])
+    }
+
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, out: &mut W, json: &str) -> io::Result<()> {
+        self.write_string_fragment(out, json)
+    }
 }
 
 pub fn line(line: impl AsRef<str>) -> Result<()> {

@@ -4,20 +4,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::result::{RunResult, shown_task};
 use crate::job::Roster;
 use crate::job::overview::{self, JobOverview, JobState};
 use crate::outcome::{Caution, PrSummary, Reason, Usage};
-use crate::store::{JobId, JobRecord};
+use crate::process::side_by_side;
+use crate::store::{JobId, JobRecord, Store};
 use crate::workspace::assignment::Standing;
 
+/// The two long lists are encoded already, since that can be done side by side.
 #[derive(Serialize)]
 pub struct StatusView<'a> {
-    jobs: Vec<JobView<'a>>,
-    runs: Vec<RunResult>,
+    jobs: Box<RawValue>,
+    runs: Box<RawValue>,
     assignments: Vec<AssignmentView<'a>>,
+}
+
+/// A job's [`RunResult`], which is in memory only while it is encoded.
+struct StoredResult<'a> {
+    job: &'a JobRecord,
+    store: &'a Store,
 }
 
 #[derive(Serialize)]
@@ -55,29 +64,48 @@ struct AssignmentView<'a> {
 impl<'a> StatusView<'a> {
     /// With `only`, it shows that job alone, with the agents that it delegated to and its assignment.
     pub fn of(rosters: &'a [Roster], only: Option<JobId>) -> Result<Self> {
-        let mut view = Self {
-            jobs: Vec::new(),
-            runs: Vec::new(),
-            assignments: Vec::new(),
-        };
-        for row in overview::of(rosters)? {
-            if only.is_none_or(|id| id == row.job.id) {
-                view.jobs.push(JobView::of(&row));
-            }
-        }
+        let (runs, jobs) = side_by_side(|| runs(rosters, only), || jobs(rosters, only));
+        let mut assignments = Vec::new();
         for roster in rosters {
-            for job in &roster.jobs {
-                if only.is_none_or(|id| id == job.id || job.parent == Some(id)) {
-                    view.runs.push(RunResult::of_job(job, &roster.store));
-                }
-            }
             for standing in &roster.assignments {
                 if only.is_none() || only == standing.assignment.job {
-                    view.assignments.push(AssignmentView::of(roster, standing)?);
+                    assignments.push(AssignmentView::of(roster, standing)?);
                 }
             }
         }
-        Ok(view)
+        Ok(Self {
+            jobs: jobs?,
+            runs: runs?,
+            assignments,
+        })
+    }
+}
+
+fn jobs(rosters: &[Roster], only: Option<JobId>) -> Result<Box<RawValue>> {
+    let mut rows = overview::of(rosters)?;
+    rows.retain(|row| only.is_none_or(|id| id == row.job.id));
+    let views: Vec<JobView> = rows.iter().map(JobView::of).collect();
+    Ok(to_raw_value(&views)?)
+}
+
+fn runs(rosters: &[Roster], only: Option<JobId>) -> Result<Box<RawValue>> {
+    let mut runs = Vec::new();
+    for roster in rosters {
+        for job in &roster.jobs {
+            if only.is_none_or(|id| id == job.id || job.parent == Some(id)) {
+                runs.push(StoredResult {
+                    job,
+                    store: &roster.store,
+                });
+            }
+        }
+    }
+    Ok(to_raw_value(&runs)?)
+}
+
+impl Serialize for StoredResult<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RunResult::of_job(self.job, self.store).serialize(serializer)
     }
 }
 

@@ -129,7 +129,12 @@ impl Workspace {
         self.checkpoints.supply_lfs_content(&self.checkout)?;
         carry::bring(&self.checkout, &self.record, &self.patch(), carry)?;
         let base_commit = carry::base_after(&self.checkout, &self.record, carry)?;
-        self.record.place = Place::of(&self.checkout)?;
+        // A new job's remote can wait for the first look, which the harness's start hides.
+        self.record.place = if self.record.place == Place::default() && !self.store.shared {
+            Place::without_remote(&self.checkout)
+        } else {
+            Place::of(&self.checkout)?
+        };
         let changes = &mut self.record.changes;
         changes.handed_over = None;
         self.record.inspection.handover = None;
@@ -145,6 +150,7 @@ impl Workspace {
     /// Accounts for what a crashed call left, and takes the checkpoint that an agent starts from.
     /// Says whether someone else has changed the checkout since the last look.
     pub fn look_first(&mut self, right: GitRight) -> Result<bool> {
+        self.record.place.learn_remote(&self.checkout)?;
         let last_seen = self.record.changes.seen.clone();
         let has_crashed = self.record.changes.open;
         let now = self.look_at(Moment::BeforeAgent, right)?;
