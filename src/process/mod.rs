@@ -16,7 +16,7 @@ mod tail;
 
 pub use awake::StayAwake;
 pub use child::Child;
-pub use parallel::{on_each_core, side_by_side};
+pub use parallel::{cores, on_each_core, side_by_side};
 pub use pool::{Heard, Pool};
 pub use program::locate;
 pub use supervisor::{Exit, Supervisor, Watcher};

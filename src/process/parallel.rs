@@ -1,7 +1,14 @@
 //! Work that is done on several threads at once. No thread outlasts its call.
 
 use std::panic;
+use std::sync::LazyLock;
 use std::thread::{self, ScopedJoinHandle};
+
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
 
 pub fn side_by_side<First: Send, Second>(
     first: impl FnOnce() -> First + Send,
@@ -23,8 +30,7 @@ pub fn on_each_core<Item: Sync, Answer: Send>(
     if items.len() <= smallest_share {
         return items.iter().map(work).collect();
     }
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let mut shares = items.chunks(items.len().div_ceil(cores).max(smallest_share));
+    let mut shares = items.chunks(items.len().div_ceil(cores()).max(smallest_share));
     let own_share = shares.next().unwrap_or_default();
     thread::scope(|scope| {
         let mut others = Vec::new();

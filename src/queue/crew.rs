@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -13,8 +13,11 @@ use super::report::ChildReport;
 use super::turn::{Errand, Visit};
 use crate::job::overview::JobOverview;
 use crate::outcome::Outcome;
-use crate::process::{Heard, Pool, StayAwake, os};
+use crate::process::{self, Heard, Pool, StayAwake, os};
 use crate::store::{JobId, STATE_VARIABLE, Store};
+
+/// After this long, a child that has yet to ask a model is waiting for something other than a core.
+const LONGEST_START: Duration = Duration::from_secs(1);
 
 pub struct Crew {
     pool: Pool,
@@ -39,6 +42,8 @@ pub struct CrewMember {
     /// How it ended, by its own account or by its exit.
     outcome: Option<Outcome>,
     has_agent: bool,
+    /// When it began, until its agent has asked a model.
+    starting_since: Option<Instant>,
     /// Its agent is on the way to another reply, as it is not after its report.
     goes_on: bool,
     is_asked_to_end: bool,
@@ -56,6 +61,16 @@ impl Crew {
 
     pub fn member_for(&self, job: JobId) -> Option<&CrewMember> {
         self.members.iter().find(|member| member.job == job)
+    }
+
+    /// A harness keeps a core busy while it starts, so more starts than cores would only delay all of them.
+    pub fn idle_cores(&self) -> usize {
+        let starts = self
+            .members
+            .iter()
+            .filter_map(|member| member.starting_since);
+        let busy = starts.filter(|since| since.elapsed() < LONGEST_START);
+        process::cores().saturating_sub(busy.count())
     }
 
     pub fn start(&mut self, row: &JobOverview, errand: Errand) -> Result<&LiveJob> {
@@ -79,6 +94,7 @@ impl Crew {
             has_had_reply: false,
             outcome: None,
             has_agent: false,
+            starting_since: Some(Instant::now()),
             goes_on: false,
             is_asked_to_end: false,
         });
@@ -179,7 +195,10 @@ impl CrewMember {
     fn hear(&mut self, report: ChildReport, progress: &mut dyn WorkProgress) -> f64 {
         match report {
             ChildReport::Said(line) => progress.job_said(&self.live, &line),
-            ChildReport::GoingOn => self.goes_on = true,
+            ChildReport::GoingOn => {
+                self.goes_on = true;
+                self.starting_since = None;
+            }
             ChildReport::Doing(doing) => {
                 self.has_agent = true;
                 self.live.doing = doing;

@@ -55,6 +55,8 @@ struct Remainder {
     picks: Picks,
     elsewhere: Vec<LiveElsewhere>,
     size: QueueSize,
+    /// Places were left free, for want of a core to start a job on.
+    awaits_core: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -177,7 +179,8 @@ impl<'a> Worker<'a> {
         let have_limits_changed = stamp.renew(path);
         let next_due = self.remainder.picks.next_due;
         let is_due = next_due.is_some_and(|time| time <= Timestamp::now());
-        Ok(self.backlog.notice_changes()? || have_limits_changed || is_due)
+        let has_core = self.remainder.awaits_core && self.crew.idle_cores() > 0;
+        Ok(self.backlog.notice_changes()? || have_limits_changed || is_due || has_core)
     }
 
     fn start_jobs(&mut self, exited: &[CrewMember]) -> Result<()> {
@@ -195,10 +198,11 @@ impl<'a> Worker<'a> {
             }
         }
         let now = Timestamp::now();
-        let places = match self.cutoff {
+        let free_places = match self.cutoff {
             Some(_) => 0,
             None => self.limits.jobs - self.crew.members.len(),
         };
+        let places = free_places.min(self.crew.idle_cores());
         let circumstances = Circumstances {
             config: &self.config,
             crew: &self.crew,
@@ -215,6 +219,7 @@ impl<'a> Worker<'a> {
             self.progress.started(live);
         }
         self.remainder = Remainder {
+            awaits_core: places < free_places && picks.now.len() == places,
             picks,
             elsewhere: agenda.elsewhere,
             size: QueueSize::of(&rows),
