@@ -63,10 +63,13 @@ impl<'a> StoredJson<'a> {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.json).with_context(|| {
+        let damaged = || {
             let path = self.path.display();
             format!("{path} is damaged; restore it, or move it away to go on without it")
-        })
+        };
+        // One check of the whole text is quicker than one for each key.
+        let json = str::from_utf8(&self.json).with_context(damaged)?;
+        serde_json::from_str(json).with_context(damaged)
     }
 }
 

@@ -43,7 +43,8 @@ pub fn command(folder: &Path) -> Helper {
 
 /// A git command in `folder` that reads or writes handoff's own objects and refs.
 pub(super) fn bookkeeping(folder: &Path) -> Helper {
-    let mut git = command(folder);
+    // Without spare room, glibc gives zlib's buffers back after each file, which doubles the time to store many.
+    let mut git = command(folder).env("MALLOC_TOP_PAD_", "4194304");
     for setting in BOOKKEEPING_SETTINGS {
         git = git.args(["-c", setting]);
     }

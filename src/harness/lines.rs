@@ -67,7 +67,7 @@ pub fn kind(line: &[u8]) -> Option<&[u8]> {
         r#type: &'a str,
     }
     if let Some(rest) = line.strip_prefix(br#"{"type":""#) {
-        return rest.split(|&byte| byte == b'"').next();
+        return Some(&rest[..memchr::memchr(b'"', rest)?]);
     }
     let tagged: TaggedLine = serde_json::from_slice(line).ok()?;
     Some(tagged.r#type.as_bytes())

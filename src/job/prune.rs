@@ -9,11 +9,15 @@ use crate::git::Checkout;
 use crate::git::refs::KeptRefs;
 use crate::harness;
 use crate::outcome::{Reason, Refusal};
+use crate::process::on_each_core;
 use crate::store::{Assignment, JobRecord, Jobs, LockedJob, Store};
 use crate::workspace::assignment;
 
 /// Each lock is an open file, and a process may have only so many.
 const LOCKED_AT_ONCE: usize = 100;
+
+/// Fewer jobs than this are deleted faster than a thread starts.
+const JOBS_PER_THREAD: usize = 10;
 
 /// Which jobs are to go.
 pub struct PruneRule {
@@ -85,21 +89,28 @@ pub fn delete(store: &Store, checkout: &Checkout, jobs: &[JobRecord]) -> Result<
         // The refs go first, because only a job's record leads to them if this is interrupted.
         let owners: Vec<_> = locked_jobs.iter().map(|job| job.record.id.0).collect();
         refs.delete(&owners)?;
-        for locked in locked_jobs {
-            for run in locked.record.runs() {
-                harness::of(run.harness).tidy(&store.run(run.id).session())?;
-            }
-            deleted.push(locked.record.clone());
-            locked.delete()?;
+        for result in on_each_core(&locked_jobs, JOBS_PER_THREAD, |job| delete_one(store, job)) {
+            result?;
         }
+        deleted.extend(locked_jobs.into_iter().map(|locked| locked.record));
     }
     Ok(deleted)
 }
 
+fn delete_one(store: &Store, locked: &LockedJob) -> Result<()> {
+    for run in locked.record.runs() {
+        harness::of(run.harness).tidy(&store.run(run.id).session())?;
+    }
+    locked.delete()
+}
+
 fn lock_unchanged(store: &Store, jobs: &[JobRecord]) -> Result<Vec<LockedJob>> {
     let mut locked_jobs = Vec::new();
-    for job in jobs {
-        match LockedJob::take(store, job.clone(), Some(job)) {
+    let attempts = on_each_core(jobs, JOBS_PER_THREAD, |job| {
+        LockedJob::take(store, job.clone(), Some(job))
+    });
+    for attempt in attempts {
+        match attempt {
             Ok(locked) => locked_jobs.push(locked),
             Err(error) if Refusal::of(&error).is_some() => {}
             Err(error) => return Err(error),

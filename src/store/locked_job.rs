@@ -54,7 +54,7 @@ impl LockedJob {
     }
 
     /// The record goes first, so that a crash leaves no job without its session.
-    pub fn delete(self) -> Result<()> {
+    pub fn delete(&self) -> Result<()> {
         file::remove(&self.folder.record_file())?;
         self.store.index().remove(&self.record)?;
         self.store.job_mailbox(self.record.id).delete()?;

@@ -47,7 +47,13 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
 /// Spells out control characters, and breaks up workflow commands, so that neither a terminal nor CI obeys them.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for character in text.replace("\r\n", "\n").chars() {
+    let text = text.replace("\r\n", "\n");
+    let mut rest = text.as_str();
+    while let Some(position) = rest.bytes().position(needs_a_look) {
+        shown.push_str(&rest[..position]);
+        let mut characters = rest[position..].chars();
+        let character = characters.next().unwrap_or_default();
+        rest = characters.as_str();
         match character {
             '[' if shown.ends_with("##") => shown.push_str(r"\["),
             ':' if shown.strip_suffix(':').is_some_and(last_line_is_blank) => shown.push_str(r"\:"),
@@ -56,7 +62,12 @@ pub fn printable(text: &str) -> String {
             _ => shown.push(character),
         }
     }
-    shown
+    shown + rest
+}
+
+/// Most of a text is plain ASCII, which is copied in runs.
+fn needs_a_look(byte: u8) -> bool {
+    !matches!(byte, b' '..=b'~') || matches!(byte, b'[' | b':')
 }
 
 fn last_line_is_blank(text: &str) -> bool {
