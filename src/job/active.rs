@@ -394,7 +394,7 @@ impl<'a> Job<'a> {
         }
         streak::count_kill(record);
         let models = self.spec.models(&record.lead);
-        record.last_call = CallRecord {
+        *record.last_call = CallRecord {
             serial,
             started_at: CallRecord::now(),
             by_work: self.request.by_work,

@@ -296,11 +296,11 @@ fn blank_job(site: &Site, request: &JobRequest, flags: JobFlags) -> JobRecord {
         parent: request.mode.delegator().map(|delegator| delegator.job),
         flags,
         lead,
-        workspace: WorkspaceRecord {
+        workspace: Box::new(WorkspaceRecord {
             root: site.checkout.root.clone(),
             branch,
             ..WorkspaceRecord::default()
-        },
+        }),
         ..JobRecord::default()
     }
 }

@@ -203,7 +203,7 @@ impl World {
 
         let before = job.record.last_call.outcome.clone();
         streak::count_kill(&mut job.record);
-        job.record.last_call = CallRecord {
+        *job.record.last_call = CallRecord {
             started_at: self.now,
             ..CallRecord::default()
         };

@@ -175,9 +175,9 @@ pub fn convert(stored: &StoredJson, folder: &Path) -> Result<JobRecord> {
             max_cost: settings.max_cost,
             ..JobFlags::default()
         },
-        course,
+        course: Box::new(course),
         lead,
-        workspace: WorkspaceRecord {
+        workspace: Box::new(WorkspaceRecord {
             root: result.worktree.unwrap_or_default(),
             branch: result.branch,
             place: old.place,
@@ -190,8 +190,8 @@ pub fn convert(stored: &StoredJson, folder: &Path) -> Result<JobRecord> {
             commits: result.commits,
             has_patch: result.patch.is_some(),
             ..WorkspaceRecord::default()
-        },
-        last_call,
+        }),
+        last_call: Box::new(last_call),
         total_usage,
         cautions: cautions(folder),
         pull_request: result.pr,

@@ -4,29 +4,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::result::{RunResult, shown_task};
 use crate::job::Roster;
 use crate::job::overview::{self, JobOverview, JobState};
 use crate::outcome::{Caution, PrSummary, Reason, Usage};
-use crate::process::side_by_side;
-use crate::store::{JobId, JobRecord, Store};
+use crate::process::{on_each_core, side_by_side};
+use crate::store::{JobId, JobRecord};
 use crate::workspace::assignment::Standing;
+
+/// Fewer runs than this are encoded faster than a thread starts.
+const RUNS_PER_THREAD: usize = 200;
 
 /// The two long lists are encoded already, since that can be done side by side.
 #[derive(Serialize)]
 pub struct StatusView<'a> {
     jobs: Box<RawValue>,
-    runs: Box<RawValue>,
+    runs: Vec<Box<RawValue>>,
     assignments: Vec<AssignmentView<'a>>,
-}
-
-/// A job's [`RunResult`], which is in memory only while it is encoded.
-struct StoredResult<'a> {
-    job: &'a JobRecord,
-    store: &'a Store,
 }
 
 #[derive(Serialize)]
@@ -88,25 +85,19 @@ fn jobs(rosters: &[Roster], only: Option<JobId>) -> Result<Box<RawValue>> {
     Ok(to_raw_value(&views)?)
 }
 
-fn runs(rosters: &[Roster], only: Option<JobId>) -> Result<Box<RawValue>> {
-    let mut runs = Vec::new();
+fn runs(rosters: &[Roster], only: Option<JobId>) -> Result<Vec<Box<RawValue>>> {
+    let mut shown = Vec::new();
     for roster in rosters {
         for job in &roster.jobs {
             if only.is_none_or(|id| id == job.id || job.parent == Some(id)) {
-                runs.push(StoredResult {
-                    job,
-                    store: &roster.store,
-                });
+                shown.push((job, &roster.store));
             }
         }
     }
-    Ok(to_raw_value(&runs)?)
-}
-
-impl Serialize for StoredResult<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        RunResult::of_job(self.job, self.store).serialize(serializer)
-    }
+    let encoded = on_each_core(&shown, RUNS_PER_THREAD, |(job, store)| {
+        Ok(to_raw_value(&RunResult::of_job(job, store))?)
+    });
+    encoded.into_iter().collect()
 }
 
 impl<'a> JobView<'a> {

@@ -65,7 +65,7 @@ impl Workspace {
     ) -> Result<Self> {
         Ok(Self {
             checkout: checkout.clone(),
-            record: job.record.workspace.clone(),
+            record: (*job.record.workspace).clone(),
             placement,
             store: store.clone(),
             own_files: own_files.to_vec(),
@@ -79,7 +79,7 @@ impl Workspace {
 
     /// Stores the job, with this workspace as it is now.
     pub fn save(&self, job: &mut LockedJob) -> Result<()> {
-        job.record.workspace.clone_from(&self.record);
+        *job.record.workspace = self.record.clone();
         job.save()
     }
 

@@ -17,6 +17,7 @@ use crate::outcome::{
     Caution, HarnessKind, Outcome, PrState, PrSummary, Reason, ReviewSummary, Stage, Usage,
 };
 
+/// The largest parts are boxed, since thousands of records are sorted at a time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobRecord {
     pub id: JobId,
@@ -42,7 +43,7 @@ pub struct JobRecord {
     #[serde(default)]
     pub known_by: Option<String>,
     #[serde(default)]
-    pub course: Course,
+    pub course: Box<Course>,
     #[serde(default)]
     pub timeline: Timeline,
     /// The person removed the job before it had a worktree.
@@ -52,8 +53,8 @@ pub struct JobRecord {
     pub lead: RunRecord,
     /// The runs that serve it, such as a review, and any lead whose history the provider rejected.
     pub other_runs: Vec<RunRecord>,
-    pub workspace: WorkspaceRecord,
-    pub last_call: CallRecord,
+    pub workspace: Box<WorkspaceRecord>,
+    pub last_call: Box<CallRecord>,
     pub total_usage: Usage,
     pub cautions: Vec<Caution>,
     pub review: Option<ReviewSummary>,
