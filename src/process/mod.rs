@@ -3,6 +3,8 @@
 mod awake;
 mod child;
 pub mod helper;
+#[cfg(all(target_env = "gnu", not(target_feature = "crt-static")))]
+mod linking;
 pub mod memory;
 pub mod os;
 mod parallel;

@@ -16,7 +16,7 @@ use super::turn::{Errand, Visit};
 use super::worked::Worked;
 use crate::config::Config;
 use crate::job::forecast::Forecast;
-use crate::process::{Supervisor, signals};
+use crate::process::{Supervisor, memory, signals};
 use crate::run::plan;
 use crate::store::{JobId, UsageLimits};
 
@@ -91,6 +91,7 @@ impl<'a> Worker<'a> {
     }
 
     pub fn run(mut self) -> Result<Worked> {
+        memory::keep_releasable();
         let mut exited = Vec::new();
         loop {
             self.enforce_limits();

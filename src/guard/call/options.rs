@@ -1,5 +1,6 @@
 //! Command-line options as git and getopt read them: clusters, abbreviations, `--no-` forms, values that look like flags.
 
+use std::cell::LazyCell;
 use std::slice::Iter;
 
 use super::words::among;
@@ -42,7 +43,7 @@ enum OptionValue {
 impl Grammar {
     /// Options may follow operands.
     pub fn parse(self, args: &[String]) -> ParsedOptions<'_> {
-        let known = self.known();
+        let known = LazyCell::new(|| self.known());
         let mut options = ParsedOptions::default();
         let mut words = args.iter();
         loop {
@@ -60,7 +61,7 @@ impl Grammar {
 
     /// Splits at the first operand, as a program that runs another does.
     pub fn parse_leading(self, args: &[String]) -> (ParsedOptions<'_>, &[String]) {
-        let known = self.known();
+        let known = LazyCell::new(|| self.known());
         let mut options = ParsedOptions::default();
         let mut words = args.iter();
         while let Some(word) = words.next()

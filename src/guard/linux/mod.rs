@@ -21,11 +21,6 @@ pub use self::write_calls::WriteKind;
 pub use self::write_watch::{WriteAnswer, WriteAttempt, WriteWatch};
 use crate::process::os::Process;
 
-// The shim starts for every git call, and loading `libgcc_s` costs about 0.1 ms. This links the unwinder in.
-#[cfg(all(target_env = "gnu", not(target_feature = "crt-static")))]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
-unsafe extern "C" {}
-
 /// The path that was executed, before any link was followed.
 pub fn started_as() -> &'static Path {
     Path::new(OsStr::from_bytes(rustix::param::linux_execfn().to_bytes()))
