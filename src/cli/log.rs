@@ -7,6 +7,7 @@ use std::io::{BufWriter, IsTerminal};
 use anyhow::{Context, Result};
 
 use super::here::Here;
+use crate::config::{Config, Lead};
 use crate::git::Checkout;
 use crate::job::lookup::FoundJob;
 use crate::job::{JobSelection, Roster, overview};
@@ -66,6 +67,8 @@ pub fn run(args: &LogArgs) -> Result<()> {
 
 /// A log is stored as it was written, so the secrets that its agent could read have to be learnt again to be masked.
 fn learn_secrets(found: &FoundJob) -> Result<()> {
+    // A log is read when things are broken, and the settings may be what is.
+    let _ = Config::load().and_then(|config| Lead::load(&config));
     let mut roots = BTreeSet::from([found.checkout.root.as_path(), found.checkout.main_root()]);
     roots.extend(found.record.workspace.home());
     for root in roots {
@@ -101,7 +104,7 @@ fn tell_story(args: &LogArgs, found: &FoundJob, run: &RunRecord) -> Result<()> {
     summary::print_after_log(&overview::of_job(&rosters, id)?, report.as_deref())
 }
 
-/// A job that has a log comes first, and among those one in this checkout.
+/// How well a job suits a bare `log`. The first field counts before the second.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Merit {
     has_log: bool,

@@ -180,8 +180,14 @@ impl Run<'_> {
                 return Ok(Some(failure));
             }
         }
-        check_line::require_programs_after_set_up(self.spec)?;
-        Ok(None)
+        // The job has a worktree by now, so it is kept and not rejected.
+        match check_line::require_programs_after_set_up(self.spec) {
+            Ok(()) => Ok(None),
+            Err(error) => Ok(Some(Outcome::because(
+                Reason::NeedsPerson,
+                format!("{error:#}"),
+            ))),
+        }
     }
 
     /// Does `work` under a new guard, and brings the job's cautions up to date. A breach overrules whatever else

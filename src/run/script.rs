@@ -1,6 +1,6 @@
 //! The shell text of a check or a set-up command: which program it needs, and what fails it. Pure.
 
-use shuck_ast::{BinaryOp, BuiltinCommand, Command, CompoundCommand, Stmt, StmtSeq};
+use shuck_ast::{BinaryCommand, BinaryOp, BuiltinCommand, Command, CompoundCommand, Stmt, StmtSeq};
 use shuck_parser::parser::Parser;
 
 /// Commands that leave `PATH` and the installed programs as they are.
@@ -12,6 +12,8 @@ const QUESTIONS: [&str; 7] = ["[", "test", "command", "type", "which", "hash", "
 /// `handoff_fail` does with the last status what `-e` would, and so only passes it on after `set +e`.
 const PRELUDE: &str =
     "handoff_fail() { set -- $?; case $- in *e*) exit $1;; esac; return $1; }; set -eo pipefail; ";
+
+const HEED: &str = " || handoff_fail ";
 
 /// The first program that `script` runs. Only that one is certain to be needed as things stand, since it may install
 /// the next, or change `PATH`. There is none if the script computes it, gives its path or may do without it.
@@ -40,33 +42,48 @@ pub fn first_program(script: &str) -> Option<String> {
 
 /// The `script` as bash is to run it, so that it fails when one of its top-level lines does, or a part of a pipe.
 pub fn strict(script: &str) -> String {
+    let mut insertions = Vec::new();
+    for statement in parse(script)
+        .iter()
+        .flat_map(|statements| statements.iter())
+    {
+        match &statement.command {
+            Command::Binary(list) if list.op == BinaryOp::And => {
+                if !exits(&list.right) {
+                    heed_links(list, script, &mut insertions);
+                }
+            }
+            _ => insertions.extend(end_of_negation(statement).map(|end| (end, HEED))),
+        }
+    }
     let mut strict = PRELUDE.to_owned();
     let mut copied = 0;
-    if let Some(statements) = parse(script) {
-        for statement in statements.iter() {
-            if let Some(end) = end_of_unheeded_part(statement, script)
-                && let Some(text) = script.get(copied..end)
-            {
-                strict.push_str(text);
-                strict.push_str(" || handoff_fail ");
-                copied = end;
-            }
-        }
+    for (position, insertion) in insertions {
+        strict.push_str(&script[copied..position]);
+        strict.push_str(insertion);
+        copied = position;
     }
     strict + &script[copied..]
 }
 
-/// Bash's `-e` ignores a failure before `&&` or after `!`, which is right only where a list stands for an `if`.
-fn end_of_unheeded_part(statement: &Stmt, script: &str) -> Option<usize> {
-    if let Command::Binary(list) = &statement.command
-        && list.op == BinaryOp::And
-    {
-        let earlier = links(&list.left, &[BinaryOp::And, BinaryOp::Or]);
-        if exits(&list.right) || earlier.iter().any(|link| asks(link, script)) {
-            return None;
+/// Bash's `-e` ignores a failure before `&&`, which is right only for a question. Adds what makes the others count.
+fn heed_links(list: &BinaryCommand, script: &str, insertions: &mut Vec<(usize, &str)>) {
+    let end = list.op_span.start.offset();
+    match &list.left.command {
+        Command::Binary(earlier) if earlier.op == BinaryOp::And => {
+            heed_links(earlier, script, insertions);
+            if !asks(&earlier.right, script) {
+                let start = earlier.op_span.end.offset();
+                insertions.extend([(start, " { "), (end, HEED), (end, "; } ")]);
+            }
         }
-        return Some(list.op_span.start.offset());
+        _ if asks(&list.left, script) => {}
+        _ => insertions.push((end, HEED)),
     }
+}
+
+/// Bash's `-e` also ignores what follows `!`.
+fn end_of_negation(statement: &Stmt) -> Option<usize> {
     if !statement.negated {
         return None;
     }
@@ -147,6 +164,9 @@ mod tests {
             "false && true",
             "cd / && false && true",
             "false | cat && true",
+            "false && test -d / && true",
+            "cd / && [ -d usr ] && false && true",
+            "[ -d / ] && # why\n  false <<END &&\nEND\n  true",
             "false || false && true",
             "false &&\n  true # why",
             "(false) && (true)",
@@ -182,6 +202,8 @@ mod tests {
             "cd / && test -f none && . none",
             "[[ -n $CI ]] && false",
             "((0)) && false",
+            "[ -f /none ] && false && false",
+            "true && cd /usr && A=1 && true; test $A$PWD = 1/usr",
             "command -v none >/dev/null && none",
             "echo a | grep -q b && false",
             "! true && false",

@@ -14,7 +14,7 @@ const SHORTEST_MASKED: usize = 6;
 /// A shorter value could be in someone's work by chance.
 const SHORTEST_KNOWN: usize = 12;
 
-/// Words in ordinary addresses are shorter than this.
+/// A shorter part of an address is taken for a name or a number.
 const SHORTEST_TOKEN: usize = 20;
 
 /// How the sample values in a file copied from `.env.example` begin.
@@ -207,8 +207,15 @@ fn is_setting(name: &str, value: &str) -> bool {
 
 /// An address can hold one as a login, in its query, or as a long part of its path.
 fn may_hold_a_token(address: &str) -> bool {
-    let mut words = address.split(|character: char| !character.is_alphanumeric());
-    address.contains(['@', '?']) || words.any(|word| word.len() >= SHORTEST_TOKEN)
+    let after_scheme = address.rsplit("://").next().unwrap_or_default();
+    address.contains(['@', '?']) || after_scheme.split('/').skip(1).any(looks_random)
+}
+
+fn looks_random(part: &str) -> bool {
+    let is_words = part
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
+    part.len() >= SHORTEST_TOKEN && !is_words
 }
 
 fn is_secret_word(word: &str) -> bool {
@@ -265,6 +272,16 @@ mod tests {
                 "SECRET_URL",
                 "https://example.com/q7w8e9r0t1y2u3i4o5p6",
                 true,
+            ),
+            (
+                "SECRET_URL",
+                "https://a.example/5f2b1c3e-1111-2222-3333",
+                true,
+            ),
+            (
+                "AUTH_URL",
+                "https://dev-12345678.example.com/openid-configuration",
+                false,
             ),
             ("AUTH_SECRET", "http://localhost:3000", true),
         ] {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::checkpoint::{self, CheckpointRequest, Checkpoints, HiddenFiles, Moment};
 use crate::git::{self, Checkout, Plumbing, RepoPath};
 use crate::store::{JobId, Store};
+use crate::text;
 
 /// What `git worktree remove` deletes without a word, and a checkpoint's tree does not hold.
 pub struct Parting {
@@ -101,7 +102,9 @@ fn repository_with_work(
         let git = Plumbing::new(&inner);
         let status = git.status(&[])?;
         let original = main.join(&path);
-        if !status.entries.is_empty() || has_commits_of_its_own(&inner, &original)? {
+        if !status.entries.is_empty()
+            || has_commits_of_its_own(&inner, &original, &outer.checkout.root)?
+        {
             return Ok(Some(inner.root));
         }
         if let Some(deeper) = repository_with_work(&git, status.repositories, &original)? {
@@ -126,10 +129,21 @@ fn submodules(git: &Plumbing) -> Result<Vec<RepoPath>> {
 }
 
 /// Whether `repository` has a commit or a stash that neither its remotes nor the checkout at `original` has.
-fn has_commits_of_its_own(repository: &Checkout, original: &Path) -> Result<bool> {
+fn has_commits_of_its_own(repository: &Checkout, original: &Path, outer: &Path) -> Result<bool> {
+    let is_linked = repository.git_dir != repository.common_dir;
+    // The refs of a linked worktree stay, unless its repository goes too.
+    let revisions = if is_linked && !repository.common_dir.starts_with(outer) {
+        ["HEAD", "--not", "--branches", "--tags", "--remotes"]
+    } else {
+        ["HEAD", "refs/stash", "--branches", "--not", "--remotes"]
+    };
+    // A shallow clone of a tag has no remote branch, but its oldest commits were fetched.
+    let fetched = text::read_optional(&repository.common_dir.join("shallow"))?.unwrap_or_default();
     let unpushed = repository
-        .git(["rev-list", "--ignore-missing", "HEAD", "refs/stash"])
-        .args(["--branches", "--not", "--remotes", "--"])
+        .git(["rev-list", "--ignore-missing"])
+        .args(revisions)
+        .args(fetched.lines())
+        .arg("--")
         .text()?;
     if unpushed.is_empty() {
         return Ok(false);

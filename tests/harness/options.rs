@@ -197,14 +197,14 @@ fn an_api_key_that_names_no_provider_does_not_follow_a_fallback_to_another() {
 
 #[test]
 fn a_key_on_the_leads_command_line_is_not_printed() {
-    let mut scene = Scene::with([ready()]);
+    let mut scene = Scene::with([bash("echo sk-live-123456"), ready()]);
     scene.set("HANDOFF_LOG", "debug");
     scene.configure("lead.json", r#"["pi", "--api-key", "sk-live-123456"]"#);
     let preview = scene.handoff(&["bstack", "A", "--dry-run"]);
     assert_contains(preview.ok(), "--api-key");
     let run = scene.handoff(&["bstack", "A"]);
     assert_contains(&run.stderr, "--api-key");
-    for call in [preview, run] {
+    for call in [preview, run, scene.handoff(&["log"])] {
         assert!(!format!("{call:?}").contains("sk-live"), "{call:?}");
     }
 }

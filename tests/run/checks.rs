@@ -68,8 +68,15 @@ fn a_checks_program_is_looked_for_once_the_set_up_has_run() {
     scene
         .handoff(&["bstack", "A", "--branch", "one", "--verify", "tester"])
         .ready();
-    scene
+    let result = scene
         .handoff(&["bstack", "B", "--branch", "two", "--verify", "tetser"])
-        .rejected("`tetser`");
+        .ends(3, "needs-person");
+    assert_contains(text(&result["summary"]), "`tetser`");
     assert_eq!(scene.requests().len(), 1);
+    scene.script([ready()]);
+    scene
+        .handoff(&[
+            "bstack", "--resume", "--branch", "two", "--verify", "tester",
+        ])
+        .ready();
 }

@@ -174,3 +174,17 @@ fn remove_refuses_to_lose_a_nested_repository_unless_it_is_a_mere_clone() {
     scene.sh("cd ../repo.side; mv app ..; git clone -q ../origin.git upstream");
     scene.handoff(&["remove", "side", "--force"]).ok();
 }
+
+#[test]
+fn a_shallow_clone_and_a_linked_worktree_hold_no_work_of_their_own() {
+    let scene = Scene::with([ready()]);
+    on_side(&scene, &[]).ready();
+    scene.sh(
+        "git commit -q --allow-empty -m unpushed; git tag v1; url=file://$PWD; cd ../repo.side
+        git clone -q --depth 1 --branch v1 $url vendor; git worktree add -q --detach base HEAD
+        git -C base commit -q --allow-empty -m work",
+    );
+    assert_removal_is_refused(&scene, "base");
+    scene.sh("git -C ../repo.side/base branch kept");
+    scene.handoff(&["remove", "side", "--force"]).ok();
+}
