@@ -79,8 +79,9 @@ fn is_done(scene: &Scene) -> bool {
 }
 
 fn assert_stored_files_are_whole_and_true(scene: &Scene) {
-    let find =
-        "find .. -path '*/handoff/*' -name '*.json' -not -path '*/calls/*' -o -name result.json";
+    // A Pi whose runner was killed may still be deleting files in the two folders that are left out.
+    let find = r"find .. \( -name .pi -o -name calls \) -prune -o \
+        \( -path '*/handoff/*' -name '*.json' -o -name result.json \) -print";
     for path in scene.sh(find).lines() {
         let stored: Value = serde_json::from_str(&scene.read(path)).unwrap();
         let says_ready = stored["status"] == "ready" || stored["result"]["status"] == "ready";
