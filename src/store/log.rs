@@ -51,6 +51,8 @@ impl Log {
             None => return self.write(bytes),
         };
         self.write(&bytes[..cut])?;
+        // A rename over a file makes ext4 write the whole log to the disk first.
+        file::remove(&older(&self.path))?;
         std::fs::rename(&self.path, older(&self.path))?;
         *self = Self::open(self.path.clone(), self.cap)?;
         self.write(&bytes[cut..])
