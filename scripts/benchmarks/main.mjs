@@ -37,7 +37,8 @@ function wholeCall() {
   const cwd = clone("whole");
   script({ ...ready, when: "handoff_report" }, { text: "Done." });
   const commands = ["handoff bstack Job -q", "pi --mode json -p Job"];
-  const [ours, bare] = medians(61, ...commands.map((command) => () => Number(sh(timingScript(command, 1), { cwd })) / 1000));
+  // Pi's own time varies by about as much as handoff adds, so this takes many rounds.
+  const [ours, bare] = medians(201, ...commands.map((command) => () => Number(sh(timingScript(command, 1), { cwd })) / 1000));
   row("A whole one-turn call", ms(ours), `bare Pi, ${ms(bare)}`, `${((100 * (ours - bare)) / bare).toFixed(0)}% more`);
   script(ready);
 }
@@ -152,7 +153,7 @@ function toolCalls(cwd) {
     script({ ...(argv === ours ? ready : { text: "Done." }), when: "called-2" }, { tools });
     return run(argv, { cwd, discard: true }).ms;
   };
-  const [oursOne, oursMany, bareOne, bareMany] = medians(9, sample(ours, 1), sample(ours, many + 1), sample(bare, 1), sample(bare, many + 1));
+  const [oursOne, oursMany, bareOne, bareMany] = medians(21, sample(ours, 1), sample(ours, many + 1), sample(bare, 1), sample(bare, many + 1));
   const each = (oursMany - oursOne) / many;
   const own = (bareMany - bareOne) / many;
   row("A shell tool call", ms(each), `in bare Pi, ${ms(own)}`, `${((100 * (each - own)) / own).toFixed(0)}% more`);

@@ -36,6 +36,21 @@ fn start_session() -> io::Result<()> {
     Ok(())
 }
 
+/// Has the child scheduled as batch work. It keeps its share of the processors, but a thread of its that wakes up does
+/// not interrupt one that is running, as Node's helper threads would do to its main thread all through its start.
+pub fn schedule_as_batch(command: &mut Command) {
+    // SAFETY: the function makes plain system calls and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            // A policy that the user has chosen stays, and a refusal costs only time.
+            if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+                libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+            }
+            Ok(())
+        })
+    };
+}
+
 pub fn die_with_parent(command: &mut Command) {
     let parent = process::getpid();
     // SAFETY: the function makes plain system calls and allocates nothing.

@@ -16,6 +16,7 @@ use super::verify::{self, CheckEnd};
 use super::watch::{Watch, WatchSetup};
 use super::{breach, check_line, delegation, delivery, retry, scrutiny, setup, streak};
 use crate::outcome::{Caution, CautionKind, Expected, Outcome, Reason, Refusal, Verification};
+use crate::process::os;
 use crate::role::GitRight;
 use crate::store::{
     CallRecord, CheckFailure, LockedJob, Mailbox, ModelKey, Prompt, RunRecord, UsageLimits, Waiting,
@@ -321,7 +322,8 @@ impl Run<'_> {
             });
         }
         let checkout_before = self.workspace.record.changes.seen.clone();
-        let ready = self.prepare_harness(shell, fallback)?;
+        let mut ready = self.prepare_harness(shell, fallback)?;
+        os::schedule_as_batch(&mut ready.command);
         self.say_which_session();
         let mut watch = Watch::new(WatchSetup {
             spec: self.spec,

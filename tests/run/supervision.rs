@@ -279,6 +279,23 @@ fn a_pi_that_lingers_is_ended_and_keeps_its_verdict() {
 }
 
 #[test]
+fn the_agent_is_batch_work_unless_the_user_chose_a_policy_and_a_check_is_not() {
+    for (given, of_agent, of_check) in [
+        ("--other", "SCHED_BATCH", "SCHED_OTHER"),
+        ("--idle", "SCHED_IDLE", "SCHED_IDLE"),
+    ] {
+        let scene = Scene::new();
+        scene.program("policy", "chrt -p $$ > ~/$1");
+        scene.script([bash("policy agent"), ready()]);
+        scene.sh(&format!(
+            "chrt {given} 0 {HANDOFF} bstack A --verify 'policy check'"
+        ));
+        assert_contains(scene.read("../home/agent"), of_agent);
+        assert_contains(scene.read("../home/check"), of_check);
+    }
+}
+
+#[test]
 fn editors_pagers_and_prompts_cannot_hang_a_run() {
     let mut scene = Scene::with([
         bash(
