@@ -60,7 +60,7 @@ impl HiddenChecks {
         });
         let all_are_found = self.count > 0 && found.len() >= self.count;
         checks.extend(found);
-        if all_are_found {
+        if all_are_found && self.is_explained_by(checks) {
             return Ok(Recovery::Whole);
         }
 
@@ -73,6 +73,12 @@ impl HiddenChecks {
             ..CiCheck::default()
         });
         Ok(Recovery::Whole)
+    }
+
+    /// The count alone can mislead, since REST may list a job that GraphQL did not count.
+    fn is_explained_by(&self, checks: &[CiCheck]) -> bool {
+        self.overall.is_none_or(CheckState::is_good)
+            || checks.iter().any(|check| !check.state.is_good())
     }
 
     /// What is known of the checks that stay unread, or `None` if one of them may have failed.

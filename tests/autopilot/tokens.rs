@@ -2,7 +2,7 @@
 
 use super::ci::UNPAID;
 use super::http::Response;
-use super::nodes::{annotated, app_check, check, status};
+use super::nodes::{annotated, app_check, as_job, check, status};
 use super::{Pr, assert_says, fix};
 use crate::support::{assert_contains, json};
 
@@ -45,6 +45,21 @@ fn another_apps_check_is_known_only_by_the_state_of_all_together() {
     pr.github().checks = with_app("SUCCESS");
     pr.tick().ready();
     pr.assert_no_agent_ran();
+}
+
+#[test]
+fn a_job_that_was_not_counted_does_not_stand_in_for_another_apps_check() {
+    let pr = fine_grained(Pr::green());
+    let jobs = ["test", "late"].map(|name| as_job(&check(name, "SUCCESS")));
+    let listing = Response::json(200, &json!({"jobs": jobs}));
+    pr.github().rest.insert("actions/runs/1/jobs", listing);
+    let with_app = |state| Some(vec![check("test", "SUCCESS"), app_check("scan", state)]);
+    pr.github().checks = with_app("IN_PROGRESS");
+    pr.tick().ends(75, "ci-pending");
+    pr.github().checks = with_app("FAILURE");
+    assert_says(&pr.tick().ends(1, "github-error"), "fine-grained");
+    pr.github().checks = with_app("SUCCESS");
+    pr.tick().ready();
 }
 
 #[test]
