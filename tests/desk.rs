@@ -106,13 +106,8 @@ fn a_desk_picks_up_a_headless_run_in_its_worktree_after_a_takeover() {
 #[test]
 fn inside_herdr_it_opens_there_with_the_task_quoted_and_no_secret() {
     let mut scene = Scene::new();
-    scene.program(
-        "herdr",
-        r#"printf '%s\n' "$@" >> ~/herdr; echo '{"result":{"root_pane":{"pane_id":"w1:p1"}}}'"#,
-    );
-    scene
-        .set("HERDR_ENV", "1")
-        .set("PI_API_KEY", "hunter2hunter2");
+    scene.use_herdr();
+    scene.set("PI_API_KEY", "hunter2hunter2");
     assert_contains(scene.handoff(&["desk", "--detach", "a $(b)"]).ok(), "Herdr");
     let calls = scene.read("../home/herdr");
     assert!(

@@ -44,9 +44,11 @@ pub fn run(args: &LogArgs) -> Result<()> {
         Some(word) => args.here.job(word)?,
         None => newest(&args.here)?,
     };
-    learn_secrets(&found)?;
     let run = found.run_named(args.job.as_deref().unwrap_or_default());
     let is_terminal = std::io::stdout().is_terminal();
+    if is_terminal || !args.raw {
+        learn_secrets(&found)?;
+    }
     if args.full || (is_terminal && !args.raw) {
         return tell_story(args, &found, run);
     }

@@ -1,7 +1,6 @@
 //! The stored jobs of one repository.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 use uuid::Uuid;
@@ -37,18 +36,14 @@ impl<'a> Jobs<'a> {
         let read = on_each_core(&self.store.run_ids()?, RECORDS_PER_THREAD, |id| {
             self.store.job(JobId(*id)).current()
         });
-        // Records are large, and these steps leave them in the memory that they were read into.
-        let mut records: Vec<JobRecord> = read
-            .into_iter()
-            .filter_map(|read| read.map_err(&mut unreadable).unwrap_or_default())
-            .collect();
-        let mut foreign = HashSet::new();
-        for record in &records {
-            if !self.owns(record)? {
-                foreign.insert(record.id);
+        let mut records = Vec::with_capacity(read.len());
+        for record in read {
+            match record {
+                Ok(Some(record)) if self.owns(&record)? => records.push(record),
+                Ok(_) => {}
+                Err(error) => unreadable(error),
             }
         }
-        records.retain(|record| !foreign.contains(&record.id));
         records.sort_by_cached_key(|record| {
             (
                 Reverse((record.last_call.serial, record.serial)),

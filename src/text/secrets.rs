@@ -49,7 +49,11 @@ impl Secret {
     /// The variable, if its name is that of a secret and its value is long enough to be one.
     pub fn new(name: &str, value: &str) -> Option<Self> {
         let value = value.trim();
-        if value.len() < SHORTEST_MASKED || !is_secret_name(name) || is_setting(name, value) {
+        if value.len() < SHORTEST_MASKED {
+            return None;
+        }
+        let as_variable = name.to_uppercase().replace('-', "_");
+        if !is_secret_name(&as_variable) || is_setting(&as_variable, value) {
             return None;
         }
         Some(Self {
@@ -178,7 +182,6 @@ fn is_placeholder(value: &str) -> bool {
 
 fn is_secret_name(name: &str) -> bool {
     const PLACES: [&str; 4] = ["FILE", "PATH", "DIR", "SOCK"];
-    let name = name.to_uppercase().replace('-', "_");
     let words: Vec<&str> = name.split('_').collect();
     let names_a_place = words.last().is_some_and(|last| PLACES.contains(last));
     if names_a_place || name.starts_with("GIT_CONFIG_KEY_") {
@@ -200,7 +203,6 @@ fn is_setting(name: &str, value: &str) -> bool {
         "_AUDIENCE",
     ];
     const ADDRESSES: [&str; 4] = ["_URL", "_URI", "_ENDPOINT", "_ISSUER"];
-    let name = name.to_uppercase().replace('-', "_");
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     ends_in(&SETTINGS) || (ends_in(&ADDRESSES) && !may_hold_a_token(value))
 }
@@ -304,7 +306,7 @@ mod tests {
             "AWS_SECRET_ACCESS_KEY",
             "npm_config__authToken",
         ] {
-            assert!(is_secret_name(name), "{name}");
+            assert!(Secret::new(name, "hunter2").is_some(), "{name}");
         }
         for name in [
             "PATH",
@@ -314,7 +316,7 @@ mod tests {
             "GIT_CONFIG_KEY_0",
             "TOKEN_FILE",
         ] {
-            assert!(!is_secret_name(name), "{name}");
+            assert!(Secret::new(name, "hunter2").is_none(), "{name}");
         }
     }
 

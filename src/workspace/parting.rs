@@ -33,16 +33,17 @@ pub struct LastCheckpoint {
 impl Parting {
     pub fn survey(worktree: &Checkout) -> Result<Self> {
         let git = Plumbing::new(worktree);
-        let mut hidden = HiddenFiles::default();
-        hidden.refresh(&git)?;
+        let hidden = HiddenFiles::read(&git)?;
         let status = git.status(&[])?;
         let mut ignored = status.ignored;
         ignored.extend(hidden.marked.iter().cloned());
         let main = worktree.main_checkout()?;
+        let in_empty_submodules = hidden.in_empty_submodules(&worktree.root);
+        let nested = [hidden.submodules, status.repositories].concat();
         Ok(Self {
             ignored,
-            in_empty_submodules: hidden.in_empty_submodules(&worktree.root),
-            repository_with_work: repository_with_work(&git, status.repositories, &main)?,
+            in_empty_submodules,
+            repository_with_work: repository_with_work(worktree, &nested, &main)?,
         })
     }
 
@@ -86,46 +87,31 @@ impl LastCheckpoint {
     }
 }
 
-/// Searches the submodules and the `untracked` repositories of a checkout, and theirs in turn.
+/// Searches the `nested` repositories of a checkout, which are its submodules and its untracked ones, and theirs in turn.
 /// `main` is the same place in the main checkout, whose commits stay.
 fn repository_with_work(
-    outer: &Plumbing,
-    untracked: Vec<RepoPath>,
+    outer: &Checkout,
+    nested: &[RepoPath],
     main: &Path,
 ) -> Result<Option<PathBuf>> {
-    for path in submodules(outer)?.into_iter().chain(untracked) {
-        let folder = outer.checkout.root.join(&path);
+    for path in nested {
+        let folder = outer.root.join(path);
         if folder.is_symlink() || !folder.join(".git").exists() {
             continue;
         }
         let inner = Checkout::find(&folder)?;
         let git = Plumbing::new(&inner);
         let status = git.status(&[])?;
-        let original = main.join(&path);
-        if !status.entries.is_empty()
-            || has_commits_of_its_own(&inner, &original, &outer.checkout.root)?
-        {
+        let original = main.join(path);
+        if !status.entries.is_empty() || has_commits_of_its_own(&inner, &original, &outer.root)? {
             return Ok(Some(inner.root));
         }
-        if let Some(deeper) = repository_with_work(&git, status.repositories, &original)? {
+        let nested = [HiddenFiles::read(&git)?.submodules, status.repositories].concat();
+        if let Some(deeper) = repository_with_work(&inner, &nested, &original)? {
             return Ok(Some(deeper));
         }
     }
     Ok(None)
-}
-
-/// The index is asked, since `git add` makes a submodule of a nested repository without a line in `.gitmodules`.
-fn submodules(git: &Plumbing) -> Result<Vec<RepoPath>> {
-    let listing = git.bytes(git.command(["ls-files", "-z", "--stage"]))?;
-    let mut paths = Vec::new();
-    for line in listing.split(|&byte| byte == 0) {
-        if line.starts_with(b"160000 ")
-            && let Some(tab) = memchr::memchr(b'\t', line)
-        {
-            paths.push(RepoPath::new(&line[tab + 1..]));
-        }
-    }
-    Ok(paths)
 }
 
 /// Whether `repository` has a commit or a stash that neither its remotes nor the checkout at `original` has.

@@ -99,14 +99,10 @@ fn a_desk_asks_once_for_each_action_and_never_about_what_is_always_blocked() {
 #[test]
 fn a_detached_desk_keeps_a_path_that_holds_a_passwords_word() {
     let mut scene = Scene::new();
-    scene.program(
-        "herdr",
-        r#"printf '%s\n' "$@" >> ~/herdr; echo '{"result":{"root_pane":{"pane_id":"w1:p1"}}}'"#,
-    );
+    scene.use_herdr();
     let path = format!("{}:/usr/lib/postgresql/bin", scene.sh("echo $PATH"));
     let state = scene.root.join("postgres-state");
     scene
-        .set("HERDR_ENV", "1")
         .set("PGPASSWORD", "postgres")
         .set("PATH", &path)
         .set("HANDOFF_STATE_DIR", &state)

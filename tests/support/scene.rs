@@ -257,6 +257,15 @@ impl Scene {
         path
     }
 
+    /// Puts the scene inside a stand-in for Herdr, which lists its arguments in `~/herdr`.
+    pub fn use_herdr(&mut self) {
+        self.program(
+            "herdr",
+            r#"printf '%s\n' "$@" >> ~/herdr; echo '{"result":{"root_pane":{"pane_id":"w1:p1"}}}'"#,
+        );
+        self.set("HERDR_ENV", "1");
+    }
+
     /// Puts a script in front of the real Pi, which it knows as `$PI`.
     pub fn wrap_pi(&mut self, script: &str) {
         let real = std::env::var_os("HANDOFF_TEST_PI")

@@ -16,10 +16,17 @@ pub struct HiddenFiles {
     index: Option<FileStamp>,
     /// The files that are marked `assume-unchanged` or `skip-worktree`, and are on the disk.
     pub marked: Vec<RepoPath>,
-    submodules: Vec<RepoPath>,
+    /// These include a nested repository that `git add` has taken in with no line in `.gitmodules`.
+    pub submodules: Vec<RepoPath>,
 }
 
 impl HiddenFiles {
+    pub fn read(git: &Plumbing) -> Result<Self> {
+        let mut hidden = Self::default();
+        hidden.refresh(git)?;
+        Ok(hidden)
+    }
+
     pub fn refresh(&mut self, git: &Plumbing) -> Result<()> {
         let metadata = git.checkout.git_dir.join("index").metadata();
         let index = metadata.ok().as_ref().and_then(FileStamp::of);
