@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-const HOT_FUNCTIONS: &str = include_str!("link/hot-functions.txt");
+const HOT_FUNCTIONS: &str = include_str!("hot-functions.txt");
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=link");
+    println!("cargo::rerun-if-changed=scripts/link");
     let is_static = variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
     if !variable("TARGET").ends_with("linux-gnu") || is_static {
         return Ok(());
