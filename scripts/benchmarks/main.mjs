@@ -91,7 +91,7 @@ function stream() {
   };
   const small = producer(100);
   const [cat, jq, ours] = medians(
-    7,
+    21,
     () => (sh("rm -rf .git/handoff/runs; sync", { cwd }), run(["bash", "-c", `${small} | cat >${scene}/copy`]).ms),
     () => run(["jq", "-c", 'select(.type=="message_end")', `${scene}/100mb`], { discard: true }).ms,
     () => through(small),
