@@ -34,9 +34,7 @@ fn a_failing_job_comes_with_its_log() {
     assert!(!pr.prompt().contains("may be invalid"));
 }
 
-#[test]
-fn another_apps_check_is_known_only_by_the_state_of_all_together() {
-    let pr = fine_grained(Pr::green());
+fn assert_another_apps_check_decides(pr: &Pr) {
     let with_app = |state| Some(vec![check("test", "SUCCESS"), app_check("scan", state)]);
     pr.github().checks = with_app("IN_PROGRESS");
     pr.tick().ends(75, "ci-pending");
@@ -48,18 +46,18 @@ fn another_apps_check_is_known_only_by_the_state_of_all_together() {
 }
 
 #[test]
+fn another_apps_check_is_known_only_by_the_state_of_all_together() {
+    let pr = fine_grained(Pr::green());
+    assert_another_apps_check_decides(&pr);
+}
+
+#[test]
 fn a_job_that_was_not_counted_does_not_stand_in_for_another_apps_check() {
     let pr = fine_grained(Pr::green());
     let jobs = ["test", "late"].map(|name| as_job(&check(name, "SUCCESS")));
     let listing = Response::json(200, &json!({"jobs": jobs}));
     pr.github().rest.insert("actions/runs/1/jobs", listing);
-    let with_app = |state| Some(vec![check("test", "SUCCESS"), app_check("scan", state)]);
-    pr.github().checks = with_app("IN_PROGRESS");
-    pr.tick().ends(75, "ci-pending");
-    pr.github().checks = with_app("FAILURE");
-    assert_says(&pr.tick().ends(1, "github-error"), "fine-grained");
-    pr.github().checks = with_app("SUCCESS");
-    pr.tick().ready();
+    assert_another_apps_check_decides(&pr);
 }
 
 #[test]
